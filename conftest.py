@@ -7,7 +7,7 @@ import matplotlib
 import pytest
 
 from rlreport import pipeline
-from rlreport.study.plan import read_plan
+from rlreport.study.training.plan import read_plan
 
 # On a desktop, the examples that draw would otherwise open windows.
 matplotlib.use("Agg")

@@ -121,9 +121,9 @@ markdown_extensions:
   - pymdownx.highlight:
       pygments_lang_class: true
   - pymdownx.superfences
-  - rlreport.site.blocks
-  - rlreport.site.maths
-  - rlreport.site.numbering
+  - rlreport.publish.writeup.blocks
+  - rlreport.publish.writeup.maths
+  - rlreport.publish.writeup.numbering
 
 plugins:
   - offline
@@ -134,7 +134,7 @@ plugins:
       handlers:
         python:
           options:
-            extensions: [rlreport.site.examples]
+            extensions: [rlreport.publish.site.examples]
             filters: ["!^_"]
             heading_level: 2
             line_length: 1000 # signatures wrap in the browser, so no formatter is run

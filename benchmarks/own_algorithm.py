@@ -12,10 +12,10 @@ import numpy as np
 
 from benchmarks.harness import table
 from rlreport import usercode
-from rlreport.study import runner
-from rlreport.study.cells import Job
-from rlreport.study.plan import read_plan
 from rlreport.study.records import SCORE_COLUMNS
+from rlreport.study.training import runner
+from rlreport.study.training.cells import Job
+from rlreport.study.training.plan import read_plan
 
 STUDENT = """\
 import numpy as np

@@ -13,6 +13,7 @@ from rlreport import stats
 from rlreport.analysis import Exhibit, Query, findings, words
 from rlreport.analysis.charts import Heatmap, Panels
 from rlreport.study.results import Results
+from rlreport.support import formatting
 
 ENVS = ("cliff", "lake", "lake-holes", "taxi", "slippery-lake", "blackjack")
 EXPLORED = ("lake", "slippery-lake", "taxi")
@@ -131,7 +132,7 @@ def _one_change(query: Query) -> Exhibit:
 def _optimism(query: Query) -> Exhibit:
     estimated = query.runs("optimism")
     curves = {
-        f"estimated model, untried pairs worth {words.number(initial)}": estimated.at(
+        f"estimated model, untried pairs worth {formatting.number(initial)}": estimated.at(
             initial=initial
         )
         for initial in estimated.values("initial")

@@ -8,9 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from rlreport import figures as drawing
-from rlreport.analysis import Exhibit, Query, words
+from rlreport.analysis import Exhibit, Query
 from rlreport.analysis.charts import Panels
 from rlreport.study.results import Results
+from rlreport.support import formatting
 
 GOAL_REWARD = 100
 SIZE = "Side of the lake"
@@ -83,7 +84,7 @@ def _planner(query: Query) -> Exhibit:
         "How far value iteration can see",
         caption="Whether the policy of value iteration reaches the goal, by the size of the lake "
         "and γ. Below the line, the goal's reward, discounted over the shortest path there could "
-        f"be, is less than the stopping threshold of {words.number(theta)}.",
+        f"be, is less than the stopping threshold of {formatting.number(theta)}.",
         experiments=["lakes value_iteration"],
         data=pd.DataFrame(rows, columns=["size", "gamma", "predicted", "reached"]),
         chart=draw,

@@ -11,8 +11,8 @@ import numpy as np
 from rlreport import dp
 from rlreport.errors import ConvergenceError
 from rlreport.learning import DEFAULT_MAX_STEPS, World, best, epsilon_greedy, learner, random_action
-from rlreport.learning.structs import Struct, check_pair, in_python
 from rlreport.mdp import MDP, Floats
+from rlreport.support.jit.structs import Struct, check_pair, in_python
 
 __all__ = ["Counts", "control"]
 

@@ -3,10 +3,11 @@
 from os import PathLike
 from pathlib import Path
 
-from rlreport import checks, pipeline
-from rlreport.progress import bar
-from rlreport.study.plan import read_plan
+from rlreport import pipeline
 from rlreport.study.results import Results, load
+from rlreport.study.training.plan import read_plan
+from rlreport.support import validation
+from rlreport.support.progress import bar
 
 
 def train(
@@ -31,7 +32,7 @@ def train(
         [0.9, 0.99]
     """
     if workers is not None:
-        workers = checks.count("workers", workers)
+        workers = validation.count("workers", workers)
     plan = read_plan(Path(folder))
     with pipeline.locked(Path(folder)):
         with bar("Training") as progress:

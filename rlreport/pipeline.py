@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock, Timeout
 
 from rlreport.errors import RlreportError
-from rlreport.files import Output, digest, status, work_folder
 from rlreport.study.manifest import STORED, check_format, code_digest, versions
+from rlreport.support.files import Output, digest, status, work_folder
 from rlreport.usercode.inputs import changed
 
 if TYPE_CHECKING:
-    from rlreport.study.plan import Plan
-    from rlreport.study.training import Progress
+    from rlreport.study.training.plan import Plan
+    from rlreport.study.training.training import Progress
 
 
 @contextmanager
@@ -64,9 +64,9 @@ def train(plan: "Plan", workers: int | None, scheduler: str | None, progress: "P
     if _is_current(output, key):
         return 0
 
-    from rlreport.study import head_start, store, training
     from rlreport.study.cache import Cache
-    from rlreport.study.workers import connect
+    from rlreport.study.training import head_start, store, training
+    from rlreport.study.training.workers import connect
 
     if scheduler is None and cores(workers) > 1:
         head_start.start(plan)
@@ -89,7 +89,7 @@ def plot(folder: Path, workers: int | None, progress: "Progress") -> int:
         return 0
 
     from rlreport import analysis
-    from rlreport.figures import export
+    from rlreport.publish import export
     from rlreport.study.results import load
 
     report = analysis.report(load(folder))
@@ -102,7 +102,7 @@ def plot(folder: Path, workers: int | None, progress: "Progress") -> int:
 
 def paper(folder: Path) -> list[str]:
     """Bring the paper made of the study's pages up to date, and return notes for its author."""
-    from rlreport import paper
+    from rlreport.publish import paper
 
     paper.update(folder, data_key(folder))
     return paper.notes(folder)
@@ -116,7 +116,7 @@ def site(folder: Path, plugin: Any = None, force: bool = False) -> bool:
         plugin: A MkDocs plugin that takes part in the build.
         force: Whether to build a site that is up to date too.
     """
-    from rlreport.site import build
+    from rlreport.publish.site import build
 
     paper(folder)
     output = Output(folder, "site", "site")

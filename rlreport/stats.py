@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlreport import checks
 from rlreport.errors import InputError
 from rlreport.mdp import Floats
+from rlreport.support import validation
 
 __all__ = ["Interval", "difference", "interval", "p_value", "proportion"]
 
@@ -98,7 +98,7 @@ def proportion(outcomes: ArrayLike, level: float = 0.95) -> Interval:
     outcomes = _by_seed("outcomes", outcomes)
     if outcomes.ndim != 1 or not are_zero_or_one(outcomes):
         raise InputError("outcomes must be one 0 or 1 for each seed")
-    tail = (1 - checks.fraction("level", level)) / 2
+    tail = (1 - validation.fraction("level", level)) / 2
     ones = round(outcomes.sum())
     zeros = len(outcomes) - ones
     low = betaincinv(ones, zeros + 1, tail) if ones else 0
@@ -174,7 +174,7 @@ def _bootstrap(level: float, *samples: Floats) -> Interval:
     SciPy's `bootstrap` gives the same answer, but it draws its resamples again for each interval,
     which is too slow for the thousands of intervals in a report.
     """
-    tail = (1 - checks.fraction("level", level)) / 2
+    tail = (1 - validation.fraction("level", level)) / 2
     with np.errstate(invalid="ignore"):
         mean: Any = sum(each.mean(axis=0) for each in samples)
         varies = np.any([(each != each[0]).any(axis=0) for each in samples], axis=0)

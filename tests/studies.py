@@ -7,7 +7,7 @@ from pathlib import Path
 
 import rlreport
 from rlreport import pipeline
-from rlreport.study.plan import read_plan
+from rlreport.study.training.plan import read_plan
 
 ROOT = Path(__file__).parent.parent
 

@@ -9,7 +9,8 @@ from rlreport.analysis.pages import pages
 from rlreport.analysis.trials import Trial, describe_settings, trials
 from rlreport.study.records import Experiment
 from rlreport.study.results import Results
-from rlreport.text import file_stem, numbered, slug
+from rlreport.support import formatting
+from rlreport.support.text import file_stem, numbered, slug
 
 _TASK_NUMBERS = ("n_states", "n_actions", "optimal_return", "optimal_success", "random_return")
 _TRIAL_NUMBERS = (
@@ -115,13 +116,15 @@ def _headlines(finished: list[Page], found: list[Trial]) -> list[str]:
 
 def _numbers(results: Results, found: list[Trial]) -> dict[str, str]:
     numbers = {
-        "runs": words.number(len(results.runs)),
-        "steps": words.number(results.runs["steps"].sum()),
-        "tasks": words.number(len(results.tasks)),
-        "experiments": words.number(len(results.experiments)),
+        "runs": formatting.number(len(results.runs)),
+        "steps": formatting.number(results.runs["steps"].sum()),
+        "tasks": formatting.number(len(results.tasks)),
+        "experiments": formatting.number(len(results.experiments)),
     }
     for task in results.tasks.values():
-        numbers |= {f"{slug(task.name)}.{n}": words.number(getattr(task, n)) for n in _TASK_NUMBERS}
+        numbers |= {
+            f"{slug(task.name)}.{n}": formatting.number(getattr(task, n)) for n in _TASK_NUMBERS
+        }
     for trial in found:
         numbers[f"{trial.name}.settings"] = describe_settings(trial.settings)
         for column in _TRIAL_NUMBERS:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from rlreport import checks
 from rlreport.errors import InputError
 from rlreport.mdp import Layout
+from rlreport.support import validation
 
 __all__ = ["GridMap", "Heatmap", "Intervals", "Lines", "Panels", "QTable"]
 
@@ -174,9 +174,12 @@ class Panels:
     def __post_init__(self) -> None:
         if not callable(self.draw):
             raise InputError(f"Panels needs a function draw(data, axes), not {self.draw!r}")
-        if checks.count("rows", self.rows) * checks.count("columns", self.columns) > MAX_AXES:
+        if (
+            validation.count("rows", self.rows) * validation.count("columns", self.columns)
+            > MAX_AXES
+        ):
             raise InputError(f"a figure may have at most {MAX_AXES} axes")
-        if self.height is not None and checks.positive("height", self.height) > MAX_INCHES:
+        if self.height is not None and validation.positive("height", self.height) > MAX_INCHES:
             raise InputError(f"height is in inches, at most {MAX_INCHES}, not {self.height!r}")
 
 

@@ -12,10 +12,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from rlreport import checks
 from rlreport.analysis.charts import Chart, Panels
 from rlreport.errors import InputError
-from rlreport.text import to_csv
+from rlreport.support import validation
+from rlreport.support.text import to_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -165,7 +165,7 @@ class Report:
 
     def __getitem__(self, name: str) -> Exhibit:
         exhibits = {exhibit.name: exhibit for exhibit in self}
-        return exhibits[checks.choice("figure or table", name, exhibits)]
+        return exhibits[validation.choice("figure or table", name, exhibits)]
 
     def __repr__(self) -> str:
         lines = [f"  {exhibit.name}: {exhibit.title}" for exhibit in self]

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pandas as pd
 
-from rlreport import checks
 from rlreport.analysis.charts import GridMap, Heatmap, Intervals, Lines, Panels, QTable
 from rlreport.analysis.exhibit import Credit, Exhibit, Page
 from rlreport.errors import InputError
 from rlreport.study.results import Results
-from rlreport.text import file_stem, slug
+from rlreport.support import validation
+from rlreport.support.text import file_stem, slug
 from rlreport.usercode import Inputs, UserCode, explained
 
 LOOSE_PAGE = Page("own-figures", "Figures made for this study")
@@ -130,7 +130,9 @@ def _completed(exhibit: Exhibit, reference: str, results: Results) -> Exhibit:
         raise InputError(f"{name} has nothing to show; give it a chart or a table")
     if len({len(row) for row in exhibit.table}) > 1:
         raise InputError(f"the rows of the table of {name} differ in length")
-    experiments = [checks.choice("experiment", e, results.experiments) for e in exhibit.experiments]
+    experiments = [
+        validation.choice("experiment", e, results.experiments) for e in exhibit.experiments
+    ]
     if not experiments and "experiment" in data:
         experiments = [e for e in data["experiment"].unique() if e in results.experiments]
     return replace(

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from rlreport.analysis import (
+from rlreport.analysis.captions import env_title
+from rlreport.analysis.exhibit import Exhibit, Page
+from rlreport.analysis.exhibits import (
     comparisons,
     convergence,
     failures,
@@ -17,8 +19,6 @@ from rlreport.analysis import (
     states,
     sweeps,
 )
-from rlreport.analysis.captions import env_title
-from rlreport.analysis.exhibit import Exhibit, Page
 from rlreport.analysis.trials import (
     Trial,
     by_task,
@@ -29,7 +29,7 @@ from rlreport.analysis.trials import (
     solvers,
 )
 from rlreport.study.records import Task
-from rlreport.text import slug
+from rlreport.support.text import slug
 
 MAX_SHOWN_STATES = 1_100
 MAX_LEARNERS_MAPPED = 3

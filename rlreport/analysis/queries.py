@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import pandas as pd
 
-from rlreport import checks
 from rlreport.analysis import findings, words
 from rlreport.analysis.trials import Trial, mean_of, trials
 from rlreport.errors import InputError
@@ -14,6 +13,7 @@ from rlreport.mdp import Floats
 from rlreport.stats import Interval
 from rlreport.study.records import Task
 from rlreport.study.results import Results
+from rlreport.support import formatting, validation
 
 __all__ = ["Number", "Query", "Runs"]
 
@@ -29,7 +29,7 @@ class Number(float):
 
     def __new__(cls, value: float, text: str = "") -> Self:
         number = super().__new__(cls, value)
-        number.text = text or words.number(value)
+        number.text = text or formatting.number(value)
         return number
 
     def __str__(self) -> str:
@@ -79,7 +79,7 @@ class Runs:
 
     def setting(self, name: str) -> Any:
         """The value of a setting in these runs."""
-        value = self.settings[checks.choice("setting", name, self.settings)]
+        value = self.settings[validation.choice("setting", name, self.settings)]
         return Number(value, words.value(name, value)) if findings.are_numbers([value]) else value
 
     def interval(self, column: str) -> Interval:
@@ -126,7 +126,7 @@ class Runs:
         return findings.compare(self.table, other.table, self._column(measure), comparisons).better
 
     def _column(self, name: str) -> str:
-        return checks.choice("column", name, self.table.columns)
+        return validation.choice("column", name, self.table.columns)
 
     def _check(self, settings: dict[str, Any]) -> None:
         for axis, value in settings.items():
@@ -197,6 +197,6 @@ class Query:
 
 def _chosen(what: str, name: str, options: Any) -> str:
     try:
-        return checks.choice(what, name, options)
+        return validation.choice(what, name, options)
     except InputError as error:
         raise MissingRunsError(str(error)) from None

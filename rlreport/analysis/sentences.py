@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from rlreport.analysis import findings, words
 from rlreport.analysis.findings import Comparison, Ranking, Shape, Threshold
 from rlreport.study.records import SOLVED_SHARE, Task
+from rlreport.support import formatting
 
 VERDICTS = {
     "higher": "clearly higher",
@@ -104,7 +105,7 @@ def level(found: Threshold, task: Task) -> str:
     if found.measure == "success":
         best = words.score("success", task.optimal_success)
         return f"success {amount} ({SOLVED_SHARE:.0%} of the optimum's {best})"
-    best = words.number(task.optimal_return)
+    best = formatting.number(task.optimal_return)
     return (
         f"a return of {amount} ({SOLVED_SHARE:.0%} of the way from random to the optimum, {best})"
     )
@@ -123,11 +124,11 @@ def steps(found: Threshold) -> str:
 def poor_returns(found: Mapping[str, Threshold | None], task: Task) -> str:
     """A warning that learners at the threshold are still far from the best return, if any are."""
     each = words.listed(
-        f"{words.number(x.poor_return)} with {label}"
+        f"{formatting.number(x.poor_return)} with {label}"
         for label, x in found.items()
         if x and x.poor_return is not None
     )
-    best = words.number(task.optimal_return)
+    best = formatting.number(task.optimal_return)
     return (
         f"Seeds that end there still earn only {each}, where the optimum earns {best}."
         if each
@@ -139,7 +140,7 @@ def missed_goal(task: Task) -> str:
     """The finding for a task whose optimum misses its goal, and nothing for any other."""
     if not findings.misses_goal(task):
         return ""
-    best = words.number(task.optimal_return)
+    best = formatting.number(task.optimal_return)
     if not task.goal_reachable:
         return (
             f"On {task.title} the goal cannot be reached, and the best possible return is {best}."

@@ -9,10 +9,10 @@ import pandas as pd
 
 from rlreport import stats
 from rlreport.analysis import findings, words
-from rlreport.study.keys import SETTINGS
+from rlreport.study.config.keys import SETTINGS
 from rlreport.study.records import Example, Experiment, Task
 from rlreport.study.results import Results
-from rlreport.text import slug
+from rlreport.support.text import slug
 
 _UNREMARKABLE = [("initial", 0), ("in_place", True)]
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from rlreport.calling.parameters import REQUIRED, read_parameters
-from rlreport.calling.tables import Tables, given_policy, values_of
 from rlreport.checking.tasks import CheckEnv
 from rlreport.errors import InputError
 from rlreport.mdp import Floats
+from rlreport.usercode.parameters import REQUIRED, read_parameters
+from rlreport.usercode.tables import Tables, given_policy, values_of
 
 
 class MisuseError(InputError):

@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rlreport import checks, usercode
+from rlreport import usercode
 from rlreport.checking.candidate import MisuseError
 from rlreport.checking.verdicts import NO_TABLE, Verdict, check
 from rlreport.errors import RlreportError
+from rlreport.support import validation
 
 PASSED, FAILED, NOT_CHECKED = "passed", "failed", "not checked"
 
@@ -79,5 +80,5 @@ def _check_here(file: str, name: str, request: dict[str, Any]) -> Verdict:
 def _load(file: str, name: str) -> Callable[..., Any]:
     functions = usercode.current().functions(file)
     if name not in functions:
-        raise MisuseError(f"{file} has no function {name!r}; {checks.suggest(name, functions)}")
+        raise MisuseError(f"{file} has no function {name!r}; {validation.suggest(name, functions)}")
     return functions[name]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from rlreport.calling.parameters import REQUIRED
+from rlreport.usercode.parameters import REQUIRED
 
 _END = "min|max|start|end|init|initial|final|floor|0"
 _RATES = {"epsilon": "epsilon|eps|exploration(_rate)?", "alpha": "alpha|lr|learning_rate"}

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from rlreport import checks, seeding, usercode
+from rlreport import usercode
 from rlreport.checking import learners, planners, schedules
 from rlreport.checking.candidate import Candidate, MisuseError
 from rlreport.checking.tasks import PolicyFor, fixed_policy, mixed_policy
 from rlreport.errors import InputError
+from rlreport.support import seeding, validation
 
 NO_TABLE = "It gave no table to compare: "
 
@@ -117,9 +118,9 @@ def check(
 
 def read_request(method: str, visits: str | None) -> tuple[Standard, str]:
     """The standard that `method` names, and which visits count, or nothing if it is not MC."""
-    standard = STANDARDS[checks.choice("method", method.replace("-", "_"), STANDARDS)]
+    standard = STANDARDS[validation.choice("method", method.replace("-", "_"), STANDARDS)]
     if standard.update == "return":
-        return standard, checks.choice("visits", visits or "first", ("first", "every"))
+        return standard, validation.choice("visits", visits or "first", ("first", "every"))
     if visits is not None:
         raise MisuseError(f"visits is for Monte Carlo methods, not for {standard.label}")
     return standard, ""

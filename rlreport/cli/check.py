@@ -100,7 +100,7 @@ def _check_destination(csv: Path) -> None:
 def _write(rows: "list[Row]", csv: Path) -> None:
     import pandas as pd
 
-    from rlreport.text import to_csv
+    from rlreport.support.text import to_csv
 
     csv.write_text(to_csv(pd.DataFrame(rows)), encoding="utf-8-sig", newline="")
     print(f"Wrote {csv}.")

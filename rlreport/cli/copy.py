@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rlreport import checks
 from rlreport.errors import InputError
+from rlreport.support import validation
 
 
 def copy(
@@ -14,9 +14,9 @@ def copy(
 ) -> None:
     """Write one of our learners into METHOD.py, for you to edit and run beside ours."""
     from rlreport.learning.copying import standalone_source
-    from rlreport.study.methods import METHODS
+    from rlreport.study.methods.methods import METHODS
 
-    name = checks.choice("method", name, METHODS)
+    name = validation.choice("method", name, METHODS)
     if METHODS[name].kind == "planner":
         raise InputError(
             f"{name} is a planner, and only learners can be copied. Write a planner of your own as "

@@ -9,10 +9,10 @@ import typer
 
 import rlreport
 from rlreport.errors import InputError
-from rlreport.progress import bar
+from rlreport.support.progress import bar
 
 if TYPE_CHECKING:
-    from rlreport.study.plan import Plan
+    from rlreport.study.training.plan import Plan
 
 HERE = Path()
 
@@ -89,7 +89,7 @@ def serve(
     scheduler: Scheduler = None,
 ) -> None:
     """Show the site to this machine alone, and redo it at each edit, until Ctrl-C."""
-    from rlreport.serving import watching
+    from rlreport.publish.preview import watching
 
     _need("study.toml", "new DIR")
     watching.serve(HERE, port, workers, scheduler)
@@ -103,9 +103,9 @@ def verify(
 ) -> None:
     """Retrain stored runs without the cache, and say whether they match."""
     from rlreport import pipeline
-    from rlreport.study import verify as verifying
     from rlreport.study.manifest import versions
-    from rlreport.study.workers import connect
+    from rlreport.study.training import verify as verifying
+    from rlreport.study.training.workers import connect
 
     plan = _plan(dry_run=False)
     with (
@@ -128,7 +128,7 @@ def verify(
 
 
 def _plan(dry_run: bool) -> "Plan":
-    from rlreport.study.plan import read_plan
+    from rlreport.study.training.plan import read_plan
 
     plan = read_plan(HERE)
     if dry_run:
@@ -160,7 +160,7 @@ def _plot(workers: int | None) -> None:
 
 def _site(strict: bool) -> None:
     from rlreport import pipeline
-    from rlreport.site import build
+    from rlreport.publish.site import build
 
     with bar("Building the site"):
         built = pipeline.site(HERE)

@@ -8,11 +8,11 @@ A solver that cannot reach it raises `ConvergenceError`.
 """
 
 from rlreport.dp.evaluation import evaluate
-from rlreport.dp.fast import solve
 from rlreport.dp.horizon import backward_induction
 from rlreport.dp.operators import action_values, improve
+from rlreport.dp.planners import policy_evaluation, policy_iteration, value_iteration
 from rlreport.dp.solution import History, Solution
-from rlreport.dp.textbook import policy_evaluation, policy_iteration, value_iteration
+from rlreport.dp.solver import solve
 
 __all__ = [
     "History",

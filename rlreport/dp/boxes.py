@@ -1,14 +1,14 @@
 """The three planners of Sutton and Barto's chapter 4, each as the book's box has it.
 
 Each function changes `V` in place and yields after every sweep, so that its caller can count,
-record and interrupt it. `rlreport.dp.textbook` calls them and checks what they return.
+record and interrupt it. `rlreport.dp.planners` calls them and checks what they return.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from rlreport.dp.backups import Dynamics, expected_update, kernel, rounding_gap
+from rlreport.dp.engine.backups import Dynamics, expected_update, kernel, rounding_gap
 from rlreport.mdp import Floats, Ints
 
 EVALUATION, IMPROVEMENT = 0, 1

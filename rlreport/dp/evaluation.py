@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from rlreport import checks
-from rlreport.dp.backups import Bellman
-from rlreport.dp.fast.linear import Evaluator
-from rlreport.dp.fast.long_horizons import chain_totals
-from rlreport.dp.fast.table import Window
-from rlreport.dp.fast.undiscounted import Undiscounted
-from rlreport.dp.graph import expected_rewards
+from rlreport.dp.engine.backups import Bellman
+from rlreport.dp.engine.graph import expected_rewards
+from rlreport.dp.engine.linear import Evaluator
+from rlreport.dp.engine.long_horizons import chain_totals
+from rlreport.dp.engine.table import Window
+from rlreport.dp.engine.undiscounted import Undiscounted
 from rlreport.dp.solution import Work
 from rlreport.mdp import MDP, Floats
 from rlreport.mdp.policy import chain, read_policy
+from rlreport.support import validation
 
 
 def evaluate(mdp: MDP, policy: Any, gamma: float, horizon: int | None = None) -> Floats:
@@ -43,7 +43,7 @@ def evaluate(mdp: MDP, policy: Any, gamma: float, horizon: int | None = None) ->
     walk = chain(mdp, read_policy(mdp, policy))
     values, only_action = np.zeros(mdp.n_states), np.zeros(mdp.n_states, np.int32)
     if horizon is not None:
-        horizon = checks.count("horizon", horizon, least=0)
+        horizon = validation.count("horizon", horizon, least=0)
         return chain_totals(walk, gamma, horizon, expected_rewards(walk).T, values[None])[0]
     bellman = Bellman(walk, gamma)
     if gamma == 1:

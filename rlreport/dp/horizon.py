@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from rlreport import checks
-from rlreport.dp.backups import Bellman, Lookahead
-from rlreport.dp.fast.long_horizons import repeat
+from rlreport.dp.engine.backups import Bellman, Lookahead
+from rlreport.dp.engine.long_horizons import repeat
 from rlreport.dp.solution import Solution, Work, check_history
 from rlreport.mdp import MDP, Floats
+from rlreport.support import validation
 
 
 def backward_induction(
@@ -30,7 +30,7 @@ def backward_induction(
         >>> [dp.backward_induction(lake, 1.0, steps).values[0].item() for steps in (2, 3)]
         [-2.0, 98.0]
     """
-    bellman, horizon = Bellman(mdp, gamma), checks.count("horizon", horizon, least=0)
+    bellman, horizon = Bellman(mdp, gamma), validation.count("horizon", horizon, least=0)
     if history:
         check_history(horizon + 1, mdp.n_states)
     work, values = Work(3 * horizon + 1, record, history), np.zeros(mdp.n_states)

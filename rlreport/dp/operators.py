@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlreport.dp.backups import Bellman, Lookahead, largest
-from rlreport.dp.graph import Graph
+from rlreport.dp.engine.backups import Bellman, Lookahead, largest
+from rlreport.dp.engine.graph import Graph
 from rlreport.errors import InputError
 from rlreport.mdp import MDP, Floats, Ints
 from rlreport.mdp.arrays import numbers

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlreport import checks
 from rlreport.errors import ConvergenceError, InputError
 from rlreport.mdp import Floats, Ints
+from rlreport.support import validation
 
 MAX_SWEEPS = 1_000_000
 """The default cap on sweeps."""
@@ -86,7 +86,7 @@ class Work:
     """Counts a solver's work, holds it to its cap, and keeps what the caller asked to see."""
 
     def __init__(self, max_sweeps: int = MAX_SWEEPS, record: bool = False, history: bool = False):
-        self.max_sweeps = checks.count("max_sweeps", max_sweeps)
+        self.max_sweeps = validation.count("max_sweeps", max_sweeps)
         self.sweeps = self.backups = self.iterations = 0
         self.record, self.history = record, history
         self._residuals: list[float] = []

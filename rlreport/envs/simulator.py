@@ -12,10 +12,10 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Discrete
 
-from rlreport import checks
-from rlreport.envs import layouts
+from rlreport.envs.tasks import layouts
 from rlreport.errors import InputError
 from rlreport.mdp import MDP, Outcome, spaces
+from rlreport.support import validation
 
 
 def as_gymnasium(mdp: MDP, max_steps: int | None = None, seed: int | None = None) -> "ModelEnv":
@@ -62,7 +62,7 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         self.nS, self.nA = mdp.n_states, mdp.n_actions
         for name, value in layouts.attributes(mdp.layout).items():
             setattr(self, name, value)
-        self.truncates_at = checks.count("max_steps", max_steps) if max_steps else mdp.max_steps
+        self.truncates_at = validation.count("max_steps", max_steps) if max_steps else mdp.max_steps
         self.spec = EnvSpec("Model-v0", f"{__name__}:ModelEnv", max_episode_steps=self.truncates_at)
         self.spec.kwargs = {"mdp": mdp}
         self.observation_space = Discrete(mdp.n_observations)
@@ -87,7 +87,7 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         self._steps = 0
         self.s: Any = None
         if seed is not None:
-            super().reset(seed=checks.count("seed", seed, least=0))
+            super().reset(seed=validation.count("seed", seed, least=0))
             # Spaces seeded alike would draw the very numbers that decide the outcomes.
             self.action_space.seed(int(self.np_random.integers(2**31)))
             self.observation_space.seed(int(self.np_random.integers(2**31)))

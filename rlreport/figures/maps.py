@@ -16,7 +16,6 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path
 from numpy.typing import ArrayLike, NDArray
 
-from rlreport.analysis import words
 from rlreport.analysis.charts import GridMap, path_through
 from rlreport.errors import InputError
 from rlreport.figures import cells, keys, scales, sheet
@@ -25,6 +24,7 @@ from rlreport.figures.sheet import PAD
 from rlreport.figures.tiling import Tiling, tile
 from rlreport.figures.typeset import LINE, SIZE, height, width, wrap
 from rlreport.mdp import MDP, Floats, Layout
+from rlreport.support import formatting
 
 _HAZARD_GREY, _BLOCKED_GREY = 160, 70
 _MOST_NUMBERS = 1000
@@ -212,7 +212,7 @@ def _numbers(values: Floats) -> list[str]:
     known = values[~np.isnan(values)]
     largest = np.abs(known).max(initial=0)
     places = 0 if np.all(known % 1 == 0) else max(0, 2 - math.floor(math.log10(largest * 2)))
-    return ["" if np.isnan(v) else words.fixed(v, places).replace(",", "") for v in values]
+    return ["" if np.isnan(v) else formatting.fixed(v, places).replace(",", "") for v in values]
 
 
 def _draw_path(ax: Axes, points: Floats, cell: float) -> None:

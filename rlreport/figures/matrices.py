@@ -9,20 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from rlreport import checks
-from rlreport.analysis import words
 from rlreport.analysis.charts import Heatmap, QTable
 from rlreport.figures import cells, keys, scales, sheet
 from rlreport.figures.scales import LABEL_ROOM, column, entitle, names, span
 from rlreport.figures.sheet import PAD
 from rlreport.figures.typeset import LINE, height, longest_word, wrap
+from rlreport.support import formatting, validation
 
 
 def plot_heatmap(
     ax: Axes,
     table: pd.DataFrame,
     label: str = "",
-    text: str | Callable[[float], str] = words.number,
+    text: str | Callable[[float], str] = formatting.number,
     best: str | None = None,
     limits: tuple[float, float] | None = None,
 ) -> None:
@@ -52,7 +51,7 @@ def plot_heatmap(
     data["text"] = data["value"].map(printed, na_action="ignore")
     if best:
         data["best"] = data["value"] == data["value"].agg(
-            checks.choice("best", best, ["max", "min"])
+            validation.choice("best", best, ["max", "min"])
         )
     titles = str(table.columns.name or ""), str(table.index.name or "")
     heatmap(data, Heatmap("x", "y", "value", "text", best and "best", *titles, label, limits), ax)

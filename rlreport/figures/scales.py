@@ -11,11 +11,11 @@ from matplotlib import ticker
 from matplotlib.axis import Axis
 from numpy.typing import NDArray
 
-from rlreport.analysis import words
 from rlreport.errors import InputError
 from rlreport.figures.sheet import INK, PAD
 from rlreport.figures.typeset import LINE, TEXT, height, longest_word, width, wrap
 from rlreport.mdp import Floats
+from rlreport.support import formatting
 
 LABEL_ROOM = 75.0
 """The widest that the name of a row may be."""
@@ -71,15 +71,15 @@ class _Ticks(ticker.ScalarFormatter):
 
 def _power_of_ten(value: float) -> str:
     if value in (0, 1) or value < 0:
-        return words.number(value)
-    return words.power_of_ten(round(math.log10(value)))
+        return formatting.number(value)
+    return formatting.power_of_ten(round(math.log10(value)))
 
 
 def _with_unit(value: float, largest: float) -> str:
     for least, unit, suffix in _UNITS:
         if value and least <= largest < 1e12:
-            return words.number(value / unit, 10) + suffix
-    return words.significant(value, 10)
+            return formatting.number(value / unit, 10) + suffix
+    return formatting.significant(value, 10)
 
 
 def number_ticks(axis: Axis, length: float, whole: bool = False) -> None:

@@ -32,8 +32,8 @@ from rlreport.learning.decorator import learner
 from rlreport.learning.memory import Episode, LastOutcomes, Pairs
 from rlreport.learning.results import Checkpoints, Prediction, Run
 from rlreport.learning.running import NotCompiledWarning
-from rlreport.learning.structs import helper
 from rlreport.learning.world import DEFAULT_MAX_STEPS, World
+from rlreport.support.jit.structs import helper
 
 __all__ = [
     "DEFAULT_MAX_STEPS",

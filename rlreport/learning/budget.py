@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from rlreport import checks
 from rlreport.errors import InputError
 from rlreport.mdp import Ints
 from rlreport.mdp.arrays import numbers
+from rlreport.support import validation
 
 MAX_BUDGET = 10**15
 """The most episodes or steps of a run: months of work, and still exact as a float."""
@@ -24,7 +24,7 @@ def budget(episodes: int | None, steps: int | None) -> tuple[str, int]:
     if (episodes is None) == (steps is None):
         raise InputError("give a budget of either episodes or steps, and not both")
     unit, given = ("episodes", episodes) if steps is None else ("steps", steps)
-    if (size := checks.count(unit, given)) > MAX_BUDGET:
+    if (size := validation.count(unit, given)) > MAX_BUDGET:
         raise InputError(f"{unit} is past the limit of {MAX_BUDGET:,}")
     return unit, size
 

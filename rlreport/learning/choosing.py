@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rlreport.learning.dice import below, roll, uniform
-from rlreport.learning.structs import check_row, compiled_form, helper, whole
 from rlreport.mdp import Floats, Ints
+from rlreport.support.jit.structs import check_row, compiled_form, helper, whole
 
 if TYPE_CHECKING:
     from rlreport.learning.world import World

@@ -84,7 +84,7 @@ def _arguments(parameters: list[inspect.Parameter], given: dict[str, Any]) -> li
     if isinstance(env, MDP):
         world: World = SimulatedWorld(env, terms)
     else:
-        from rlreport.learning.stepped import SteppedWorld  # It imports Gymnasium, which is slow.
+        from rlreport.learning.stepped import SteppedWorld
 
         world = SteppedWorld(env, terms)
     world.start_recording(_recorder(world, given, [parameter.name for parameter in parameters]))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rlreport.learning.structs import Struct, compiled_form, helper
+from rlreport.support.jit.structs import Struct, compiled_form, helper
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)

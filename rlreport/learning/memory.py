@@ -7,8 +7,8 @@ import numpy as np
 
 from rlreport.errors import InputError
 from rlreport.learning.dice import below, roll
-from rlreport.learning.structs import Struct, check_pair, in_python, whole
 from rlreport.learning.world import World
+from rlreport.support.jit.structs import Struct, check_pair, in_python, whole
 
 MAX_EPISODE = 20_000_000
 """The most steps of one episode that can be remembered: about 500 MB."""

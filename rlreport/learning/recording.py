@@ -10,12 +10,11 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from rlreport.compiling import ENABLED, compiled
 from rlreport.learning.budget import NEVER
 from rlreport.learning.choosing import search, top_two
-from rlreport.learning.pipelines import BoxCompiler
-from rlreport.learning.structs import Struct, compiled_form, whole
 from rlreport.mdp import Floats, Ints
+from rlreport.support.jit.compiling import ENABLED, compiled
+from rlreport.support.jit.structs import Struct, compiled_form, whole
 
 if TYPE_CHECKING:
     from rlreport.learning.world import World
@@ -109,7 +108,6 @@ def _address(recorder_type: Any) -> int:
     no_cfunc_wrapper=False,
     _nrt=False,
     error_model="numpy",
-    pipeline_class=BoxCompiler,
 )
 def _record(
     recorder: Recorder, k: int, episodes: int, steps: int, finished_steps: int, earned: float

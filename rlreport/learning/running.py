@@ -18,12 +18,12 @@ import numba
 import numpy as np
 from numba import types
 
-from rlreport import compiling, seeding
 from rlreport.errors import InputError
-from rlreport.learning.pipelines import BoxCompiler
 from rlreport.learning.simulated import SimulatedWorld
-from rlreport.learning.structs import Struct, array_type, is_ours
 from rlreport.learning.world import World
+from rlreport.support import seeding
+from rlreport.support.jit import compiling
+from rlreport.support.jit.structs import Struct, array_type, is_ours
 
 PATIENCE = 20.0
 """The seconds of processor time for which a user's compiled box may go without a step."""
@@ -133,9 +133,7 @@ class Box:
         if key not in _dispatchers:
             safety = {"error_model": "numpy"} if self.ours else {"boundscheck": True}
             twin = _twin(function, key)
-            dispatcher = compiling.compiled(
-                twin, nogil=on_model, pipeline_class=BoxCompiler, **safety
-            )
+            dispatcher = compiling.compiled(twin, nogil=on_model, **safety)
             _dispatchers.setdefault(key, dispatcher)
         return _dispatchers[key]
 

@@ -9,7 +9,7 @@ from numba import types
 from numba.core.typeconv import Conversion
 from numba.extending import lower_cast
 
-from rlreport.learning.structs import Struct, StructType, read_field
+from rlreport.support.jit.structs import Struct, StructType, read_field
 
 
 class _NumberType(StructType):

@@ -8,12 +8,12 @@ from typing import Any, Literal, get_args, get_origin
 
 from numpy.typing import ArrayLike
 
-from rlreport import checks
 from rlreport.errors import InputError
 from rlreport.learning.budget import NEVER, budget
 from rlreport.learning.schedules import Schedule
-from rlreport.learning.structs import Struct
 from rlreport.learning.world import Terms
+from rlreport.support import validation
+from rlreport.support.jit.structs import Struct
 
 TABLES = ("Q", "V", "pi")
 """The tables of a world, which a box is handed if it has a parameter of that name."""
@@ -35,17 +35,17 @@ _SCHEDULED = ("epsilon", "alpha")
 
 
 def _look_ahead(name: str, value: object) -> int:
-    return checks.at_most(name, checks.count(name, value), MAX_N)
+    return validation.at_most(name, validation.count(name, value), MAX_N)
 
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
-    "gamma": checks.fraction,
-    "epsilon": checks.fraction,
-    "target_epsilon": checks.fraction,
-    "trace_decay": checks.fraction,
-    "alpha": checks.step_size,
+    "gamma": validation.fraction,
+    "epsilon": validation.fraction,
+    "target_epsilon": validation.fraction,
+    "trace_decay": validation.fraction,
+    "alpha": validation.step_size,
     "n": _look_ahead,
-    "planning_steps": partial(checks.count, least=0),
+    "planning_steps": partial(validation.count, least=0),
 }
 
 
@@ -106,9 +106,11 @@ def checked(parameters: list[Parameter], given: dict[str, Any]) -> tuple[dict[st
     return settings, Terms(
         by_steps=unit == "steps",
         budget=size,
-        max_steps=None if max_steps is None else min(checks.count("max_steps", max_steps), NEVER),
-        seed=checks.count("seed", given["seed"], least=0),
-        initial=checks.finite("initial", given["initial"]),
+        max_steps=None
+        if max_steps is None
+        else min(validation.count("max_steps", max_steps), NEVER),
+        seed=validation.count("seed", given["seed"], least=0),
+        initial=validation.finite("initial", given["initial"]),
         **schedules,
     )
 
@@ -117,7 +119,7 @@ def _setting(parameter: Parameter, value: Any) -> Any:
     if value is None and parameter.default is None:
         return None
     if get_origin(parameter.annotation) is Literal:
-        return checks.choice(parameter.name, value, get_args(parameter.annotation))
+        return validation.choice(parameter.name, value, get_args(parameter.annotation))
     if parameter.name in _CHECKS:
         return _CHECKS[parameter.name](parameter.name, value)
     return value
@@ -126,7 +128,7 @@ def _setting(parameter: Parameter, value: Any) -> Any:
 def _schedule(name: str, first: float | None, given: dict[str, Any], size: int) -> Schedule:
     final, decay = f"final_{name}", f"{name}_decay"
     last = None if given.get(final) is None else _CHECKS[name](final, given[final])
-    factor = None if given.get(decay) is None else checks.step_size(decay, given[decay])
+    factor = None if given.get(decay) is None else validation.step_size(decay, given[decay])
     if first is None:
         if last is not None or factor is not None:
             raise InputError(f"{decay if last is None else final} needs an {name} to start from")

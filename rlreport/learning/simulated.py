@@ -5,12 +5,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from rlreport.compiling import compiled
 from rlreport.errors import InputError
 from rlreport.learning.dice import Dice, below, roll, uniform
-from rlreport.learning.structs import whole
 from rlreport.learning.world import DEFAULT_MAX_STEPS, Actions, Terms, World
 from rlreport.mdp import MDP, Bools, Floats, Ints
+from rlreport.support.jit.compiling import compiled
+from rlreport.support.jit.structs import whole
 
 _OUTCOME = np.dtype([("seen", "u4"), ("row", "u4")], align=True)
 """`row` is twice the number of the next state's first pair, plus 1 if the episode ends."""

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from rlreport.envs.spaces import Finite, layers
+from rlreport.envs.gym.spaces import Finite, layers
 from rlreport.errors import InputError
 from rlreport.learning.dice import below
-from rlreport.learning.structs import in_python
 from rlreport.learning.world import DEFAULT_MAX_STEPS, Actions, Terms, World
 from rlreport.mdp import Bools
+from rlreport.support.jit.structs import in_python
 
 
 class SteppedWorld(World):

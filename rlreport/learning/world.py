@@ -12,8 +12,8 @@ from rlreport.learning.budget import NEVER
 from rlreport.learning.dice import Dice, below, roll, rolls, uniform
 from rlreport.learning.recording import Recorder, record
 from rlreport.learning.schedules import Schedule
-from rlreport.learning.structs import Struct
 from rlreport.mdp import Bools, Floats, Ints
+from rlreport.support.jit.structs import Struct
 
 DEFAULT_MAX_STEPS = 1000
 """The step limit of an episode when neither the caller nor the environment gives one."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlreport import checks
 from rlreport.errors import InputError
+from rlreport.support import validation
 
 SUM_TOLERANCE = 1e-6
 """How far probabilities may sum from 1: enough for float32, too little for 0.33 three times."""
@@ -62,12 +62,12 @@ def outcomes(
             "P is a table of (probability, next state, reward, ended), not a matrix for each "
             "action: use MDP.from_table(P)"
         )
-    if checks.choice("axes", axes, ("ass", "sas")) == "sas":
+    if validation.choice("axes", axes, ("ass", "sas")) == "sas":
         P = _action_first("P", P)
         R = _action_first("R", R) if _is_per_move(R) else R
     moves = _matrices("P", P)
     n_actions, n_states = len(moves), moves[0].shape[0]
-    checks.table_size(n_states, n_actions)
+    validation.table_size(n_states, n_actions)
     ends = _terminal_mask(terminal, n_states)
 
     # Stacked, row a * S + s holds pair (s, a). Terminal states get rows of the identity.
@@ -180,7 +180,7 @@ def _pays_in_terminal_states(
 ) -> bool:
     """Textbooks differ on this, so a reward that may be meant is never dropped in silence."""
     if choice is not None:
-        is_paid = checks.choice("terminal_reward", choice, ("paid", "ignored")) == "paid"
+        is_paid = validation.choice("terminal_reward", choice, ("paid", "ignored")) == "paid"
         if is_paid and rewards is None:
             raise InputError(
                 'terminal_reward = "paid" needs R[s] or R[s, a]: '
@@ -232,6 +232,6 @@ def _start(start: Any, ends: NDArray[np.bool_]) -> NDArray[np.float64]:
     given = numbers("start", start)
     if given.ndim:
         return given.copy()
-    if (state := checks.count("start", given.item(), least=0)) >= len(ends):
+    if (state := validation.count("start", given.item(), least=0)) >= len(ends):
         raise InputError(f"start is {state}, but states run from 0 to {len(ends) - 1}")
     return (np.arange(len(ends)) == state).astype(np.float64)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlreport import checks
 from rlreport.errors import InputError
 from rlreport.mdp.model import MDP
+from rlreport.support import validation
 
 Lookup = Callable[[Any], int | None]
 """A function that gives the number of a key, or `None` for a key that it does not know."""
@@ -39,7 +39,7 @@ class Indexing:
             self._shapes.append(spaces.shape(self._spaced.observation_space))
             self.n_observations = spaces.size(self._spaced.observation_space)
             self.n_actions = spaces.size(self._spaced.action_space, "action")
-            checks.table_size(self.n_observations, self.n_actions)
+            validation.table_size(self.n_observations, self.n_actions)
         else:
             raise InputError(f"expected an MDP or an environment, not {type(source).__name__}")
         self.n_states = self.model.n_states if self.model else self.n_observations

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlreport import checks
 from rlreport.errors import InputError
 from rlreport.mdp import names
+from rlreport.support import validation
 
-MAX_CELLS = 4 * checks.MAX_STATES
+MAX_CELLS = 4 * validation.MAX_STATES
 """The most cells that a layout may have, empty ones included."""
 
 

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rlreport import checks
 from rlreport.errors import InputError
-from rlreport.mdp import names, rules, search, validation
+from rlreport.mdp import invariants, names, rules, search
 from rlreport.mdp.arrays import SUM_TOLERANCE, frozen, handed_over, outcomes
 from rlreport.mdp.layout import Layout
+from rlreport.support import validation
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
@@ -101,17 +101,17 @@ class MDP:
 
     def __post_init__(self) -> None:
         for name in ("n_states", "n_actions"):
-            object.__setattr__(self, name, checks.count(name, getattr(self, name)))
-        checks.table_size(self.n_states, self.n_actions)
+            object.__setattr__(self, name, validation.count(name, getattr(self, name)))
+        validation.table_size(self.n_states, self.n_actions)
         if self.max_steps is not None:
-            object.__setattr__(self, "max_steps", checks.count("max_steps", self.max_steps))
+            object.__setattr__(self, "max_steps", validation.count("max_steps", self.max_steps))
         for name, size in {"state_names": self.n_states, "action_names": self.n_actions}.items():
             object.__setattr__(self, name, names.checked(name, getattr(self, name), size))
         for name in _DTYPES:
             self._store(name, getattr(self, name))
-        validation.check_shapes(self)
+        invariants.check_shapes(self)
         self._drop_impossible()
-        validation.check_outcomes(self)
+        invariants.check_outcomes(self)
         self._normalise()
 
     @classmethod
@@ -327,11 +327,11 @@ class MDP:
         kept = self.probability != 0
         if (forbidding := kept & (self.reward == -np.inf)).any():
             allowed = np.ones(self.n_states * self.n_actions, dtype=bool)
-            allowed[validation.pair_of(self, np.flatnonzero(forbidding))] = False
+            allowed[invariants.pair_of(self, np.flatnonzero(forbidding))] = False
             kept &= self._per_outcome(allowed)
         if not kept.all():
             self._store("offsets", np.append(0, np.cumsum(kept))[self.offsets])
-            for name in validation.PER_OUTCOME:
+            for name in invariants.PER_OUTCOME:
                 if (array := getattr(self, name)) is not None:
                     self._store(name, array[kept])
         if (stuck := np.diff(self.offsets[:: self.n_actions]) == 0).any():

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rlreport import checks
 from rlreport.errors import InputError
 from rlreport.mdp.arrays import SUM_TOLERANCE, numbers
 from rlreport.mdp.indexing import Indexing
 from rlreport.mdp.model import MDP, Bools, Floats
 from rlreport.mdp.tables import read_dict, row_lookup
+from rlreport.support import validation
 
 
 def read_policy(source: Any, policy: Any, name: str = "policy") -> NDArray[Any]:
@@ -161,7 +161,9 @@ def _from_choices(indexing: Indexing, choices: dict[Any, Any], name: str) -> NDA
             table[row, column] = 1
         elif isinstance(choice, Mapping) and None not in map(columns, choice):
             for action, chance in choice.items():
-                table[row, columns(action)] = checks.fraction(f"a probability in {name}", chance)
+                table[row, columns(action)] = validation.fraction(
+                    f"a probability in {name}", chance
+                )
         elif isinstance(choice, list | tuple | np.ndarray) and len(choice) == indexing.n_actions:
             table[row] = numbers(name, choice)
         elif choice is not None:

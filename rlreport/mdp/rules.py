@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlreport import checks
 from rlreport.errors import InputError
 from rlreport.mdp import names
 from rlreport.mdp.layout import Grid, Layout, Line
 from rlreport.mdp.search import FORM, Search
+from rlreport.support import validation
 
 _SEVERAL = list | set | range | np.ndarray | Iterator
 """Types that hold several states. A tuple is one state."""
@@ -26,7 +26,7 @@ def from_rules(
             "for a table P[state][action], use MDP.from_table"
         )
     chances = _start(start)
-    search = Search(chances, checks.count("max_states", max_states))
+    search = Search(chances, validation.count("max_states", max_states))
     if callable(actions) and not np.iterable(actions):  # An Enum is both, and lists the actions.
         search.run(outcomes, lambda state: _actions(actions(state), state), chances)
         listed = _sorted(search.actions)
@@ -42,7 +42,7 @@ def from_table(P: Any, start: Any, goal: Any, layout: Any) -> dict[str, Any]:
     acting = [state for state, row in table.items() if row]
     if not acting:
         raise InputError(f"P must list, for some state and action, outcomes {FORM}")
-    search = Search(table, checks.MAX_STATES)
+    search = Search(table, validation.MAX_STATES)
     search.run(lambda s, a: table[s][a], lambda state: table.get(state, ()), acting)
     states = _sorted(search.states)
     if start is None:
@@ -71,7 +71,7 @@ def from_numbered_table(P: Any, states: Sequence[Any], actions: Sequence[Any]) -
 
     if not (acting := [state for state in states if actions_in(state)]):
         raise InputError(f"P[{states[0]!r}][{actions[0]!r}] must list outcomes {FORM}")
-    search = Search(states, checks.MAX_STATES)
+    search = Search(states, validation.MAX_STATES)
     search.actions = {action: number for number, action in enumerate(actions)}
     search.run(listed, actions_in, acting)
     if len(search.states) > len(states):
@@ -121,7 +121,7 @@ def _actions(actions: Any, state: Any = ...) -> list[Any]:
 def _start(start: Any) -> dict[Any, float]:
     """The probability of each state in which an episode can start."""
     if isinstance(start, Mapping):
-        chances = {s: checks.fraction(f"start[{s!r}]", chance) for s, chance in start.items()}
+        chances = {s: validation.fraction(f"start[{s!r}]", chance) for s, chance in start.items()}
     else:
         states = _listed("start", start)
         chances = dict.fromkeys(states, 0.0)
@@ -151,7 +151,7 @@ def _fields(
     goal: Any,
     layout: Any,
 ) -> dict[str, Any]:
-    checks.table_size(len(states), len(actions))
+    validation.table_size(len(states), len(actions))
     number = {state: at for at, state in enumerate(states)}
     column = {action: at for at, action in enumerate(actions)}
     fields, is_terminal = _renumbered(
@@ -234,7 +234,9 @@ def _layout(layout: Any, states: Sequence[Any], actions: list[Any], marks: Any) 
     if layout is None or isinstance(layout, Layout):
         return layout
     if isinstance(layout, str):
-        layout = Line() if checks.choice("layout", layout, ("grid", "line")) == "line" else Grid()
+        layout = (
+            Line() if validation.choice("layout", layout, ("grid", "line")) == "line" else Grid()
+        )
     elif callable(layout):
         layout = Grid(place=layout)
     elif not isinstance(layout, Grid | Line):

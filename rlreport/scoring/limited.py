@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from rlreport.dp.backups import Dynamics, dynamics, kernel, outcomes, subroutine
-from rlreport.dp.fast.long_horizons import chain_totals
-from rlreport.dp.graph import Graph, expected_rewards, per_pair, reverse, search_back
+from rlreport.dp.engine.backups import Dynamics, dynamics, kernel, outcomes, subroutine
+from rlreport.dp.engine.graph import Graph, expected_rewards, per_pair, reverse, search_back
+from rlreport.dp.engine.long_horizons import chain_totals
 from rlreport.mdp import MDP, Bools, Floats, Ints
 from rlreport.scoring.chains import goals, reached
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlreport.dp.backups import Bellman, best_of
-from rlreport.dp.fast.long_horizons import repeat
+from rlreport.dp.engine.backups import Bellman, best_of
+from rlreport.dp.engine.long_horizons import repeat
 from rlreport.mdp import MDP, Floats
 from rlreport.scoring.chains import from_start, goals, reachable_part
 

@@ -6,12 +6,12 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlreport import checks
 from rlreport.errors import InputError
 from rlreport.mdp import MDP, Floats, Ints
 from rlreport.mdp.arrays import numbers
 from rlreport.mdp.policy import chain, read_policy, uniform
 from rlreport.scoring import limited, optimal, unlimited
+from rlreport.support import validation
 
 T = TypeVar("T", float, Floats)
 
@@ -151,7 +151,7 @@ def estimate(
     """
     from rlreport import td
 
-    episodes, seed = checks.count("episodes", episodes), checks.count("seed", seed, least=0)
+    episodes, seed = validation.count("episodes", episodes), validation.count("seed", seed, least=0)
     settings: Any = {"episodes": episodes, "checkpoints": [episodes], "max_steps": max_steps}
     rows = numbers("policies", policies)
     if rows.ndim not in (2, 3):
@@ -174,7 +174,7 @@ def _check(mdp: MDP) -> None:
 
 
 def _limit(max_steps: int) -> int:
-    return min(checks.count("max_steps", max_steps), 2**62)
+    return min(validation.count("max_steps", max_steps), 2**62)
 
 
 def _rows(policies: ArrayLike, mdp: MDP) -> Ints:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rlreport import dp
-from rlreport.dp.graph import expected_rewards
+from rlreport.dp.engine.graph import expected_rewards
 from rlreport.errors import ConvergenceError
 from rlreport.mdp import MDP, Bools, Floats, Ints
 from rlreport.scoring.chains import from_start, goals, reachable_part, reached

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from rlreport.files import WORK, digest, work_folder
 from rlreport.study.cache import algorithms_digest
+from rlreport.support.files import WORK, digest, work_folder
 from rlreport.usercode import Inputs, changed, isolation
 
 T = TypeVar("T")

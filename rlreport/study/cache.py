@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from rlreport.errors import InputError
-from rlreport.files import digest
 from rlreport.study.manifest import code_digest, versions
+from rlreport.support.files import digest
 from rlreport.usercode import Inputs, changed
 
 _AFTER_TRAINING = ("results", "store", "verify")
@@ -20,7 +20,7 @@ _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 def algorithms_digest() -> str:
     """A hash of the code and the libraries that turn a run's settings into its results."""
     layers = ("mdp", "envs", "dp", "learning", "montecarlo", "td", "estimated", "scoring")
-    support = ("calling", "compiling", "seeding", "usercode")
+    support = ("support/jit", "support/seeding", "usercode")
     parts = Path(__file__).parent.iterdir()
     study = sorted(f"study/{part.name}" for part in parts if part.stem not in _AFTER_TRAINING)
     return digest(code_digest(*layers, *support, *study), versions())[:16]

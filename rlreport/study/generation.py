@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rlreport.errors import InputError
-from rlreport.files import Swap
 from rlreport.study.manifest import FORMAT, STORED, parse_manifest
-from rlreport.text import unguarded
+from rlreport.support.files import Swap
+from rlreport.support.text import unguarded
 
 if TYPE_CHECKING:
     import pandas as pd

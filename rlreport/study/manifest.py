@@ -8,7 +8,7 @@ from typing import Any
 
 import rlreport
 from rlreport.errors import InputError
-from rlreport.files import digest, read_text
+from rlreport.support.files import digest, read_text
 
 FORMAT = 2
 """The format that is written. `migration.py` reads the one before."""

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from rlreport import checks
 from rlreport.errors import InputError
+from rlreport.support import validation
 
 Check = Callable[[str, Any], Any]
 
@@ -48,7 +48,7 @@ def path(name: str, value: Any) -> str:
 
 def one_of(*options: str) -> Check:
     """A check for one of these words, in any letter case."""
-    return lambda name, value: checks.choice(name, value, options)
+    return lambda name, value: validation.choice(name, value, options)
 
 
 def each(check: Check, may_be_empty: bool = False) -> Check:
@@ -94,4 +94,4 @@ def axes(single: dict[str, Check]) -> dict[str, Check]:
     return {name: each(check) for name, check in single.items()}
 
 
-whole = partial(checks.count, least=0)
+whole = partial(validation.count, least=0)

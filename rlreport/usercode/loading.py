@@ -11,9 +11,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from rlreport import checks
 from rlreport.errors import InputError, RlreportError
-from rlreport.seeding import seeded_globals
+from rlreport.support import validation
+from rlreport.support.seeding import seeded_globals
 from rlreport.usercode import old_api, source
 from rlreport.usercode.inputs import InputLog, Inputs, changed, is_users
 
@@ -74,7 +74,9 @@ class UserCode:
         if not home:
             raise InputError(f"write {reference!r} as 'file.py:function' or 'module:function'")
         functions = self.functions(home)
-        return functions[name if name in functions else checks.choice("function", name, functions)]
+        return functions[
+            name if name in functions else validation.choice("function", name, functions)
+        ]
 
     def functions(self, home: str) -> dict[str, Callable[..., Any]]:
         """Run `file.py`, or import `package.module`, and return all that can be called in it."""

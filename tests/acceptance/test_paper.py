@@ -11,9 +11,9 @@ import pytest
 from PIL import Image
 
 from rlreport.analysis.exhibit import Report
-from rlreport.figures import cite, tex
+from rlreport.publish.paper import cite, tex
 from tests.figures import samples
-from tests.figures.test_export import run
+from tests.publish.test_export import run
 
 pytestmark = pytest.mark.acceptance
 

@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 
 import rlreport
-from rlreport import compiling, dp, montecarlo, scoring, td
+from rlreport import dp, montecarlo, scoring, td
 from rlreport.mdp.policy import uniform
-from rlreport.site.playground import MAX_BYTES, packing
-from rlreport.text import slug
+from rlreport.publish.playground import MAX_BYTES, packing
+from rlreport.support.jit import compiling
+from rlreport.support.text import slug
 from tests import studies
 from tests.acceptance import playground_study
 

@@ -14,10 +14,10 @@ import pytest
 
 import rlreport
 from rlreport.analysis.exhibit import Report
-from rlreport.figures import cite
-from rlreport.site import font
-from rlreport.site.paths import STAGE
-from tests.site.made_up import Document
+from rlreport.publish.paper import cite
+from rlreport.publish.site import font
+from rlreport.publish.writeup.paths import STAGE
+from tests.publish.site.made_up import Document
 
 pytestmark = pytest.mark.acceptance
 

@@ -10,7 +10,8 @@ import pytest
 
 import rlreport
 from rlreport import analysis
-from rlreport.analysis import comparisons, trials
+from rlreport.analysis import trials
+from rlreport.analysis.exhibits import comparisons
 from rlreport.study.records import CURVE_COLUMNS
 from tests.studies import train, write
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rlreport import analysis, figures
-from rlreport.analysis import maps
+from rlreport.analysis.exhibits import maps
 from rlreport.analysis.trials import trials
 from tests import studies
 from tests.figures.legibility import assert_legible

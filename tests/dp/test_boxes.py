@@ -99,9 +99,9 @@ def test_each_box_can_be_shown(name):
 def test_everything_runs_uncompiled_with_the_same_results():
     script = """
 from rlreport import dp, envs, scoring
-from rlreport.dp.backups import Bellman
-from rlreport.dp.fast.factors import Factors
-from rlreport.dp.fast.table import Window
+from rlreport.dp.engine.backups import Bellman
+from rlreport.dp.engine.factors import Factors
+from rlreport.dp.engine.table import Window
 from rlreport.mdp.policy import uniform
 for slippery in True, False:
     lake = envs.frozen_lake(["SFF", "FHF", "FFG"], slippery, holes="restart")

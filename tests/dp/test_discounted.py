@@ -8,9 +8,8 @@ from numpy.testing import assert_allclose
 
 from benchmarks.models import FAMILIES, chain, random_sparse, restarting_lake
 from rlreport import MDP, dp, envs
-from rlreport.dp import threads
-from rlreport.dp.backups import Bellman
-from rlreport.dp.fast import discounted
+from rlreport.dp.engine import discounted, threads
+from rlreport.dp.engine.backups import Bellman
 from rlreport.dp.solution import Work
 from rlreport.errors import ConvergenceError
 from tests.dp.oracle import end, go, model, residual

@@ -11,9 +11,9 @@ from numpy.testing import assert_allclose
 
 from benchmarks.models import FAMILIES
 from rlreport import dp
-from rlreport.dp.backups import Bellman
-from rlreport.dp.fast import factors
-from rlreport.dp.fast.table import Window
+from rlreport.dp.engine import factors
+from rlreport.dp.engine.backups import Bellman
+from rlreport.dp.engine.table import Window
 from tests.dp.oracle import end, matrices, model
 
 TIES = {

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 
 from benchmarks.models import FAMILIES
 from rlreport import dp
-from rlreport.dp.backups import Bellman
-from rlreport.dp.fast.table import Follower, Window
+from rlreport.dp.engine.backups import Bellman
+from rlreport.dp.engine.table import Follower, Window
 
 
 @pytest.mark.parametrize("family", ["lake, holes end", "forest", "random sparse"])

@@ -7,7 +7,7 @@ import pytest
 from gymnasium.envs.toy_text import blackjack
 
 from rlreport import envs
-from rlreport.envs.spaces import Finite
+from rlreport.envs.gym.spaces import Finite
 from rlreport.errors import InputError
 
 CHANCE = {card: blackjack.deck.count(card) / 13 for card in range(1, 11)}

@@ -1,7 +1,7 @@
 import pytest
 
 from rlreport import envs
-from rlreport.envs.spaces import Finite
+from rlreport.envs.gym.spaces import Finite
 from rlreport.errors import InputError
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from rlreport.envs.spaces import Finite
+from rlreport.envs.gym.spaces import Finite
 from rlreport.errors import InputError
 
 BOX = spaces.Box(0, 1)

@@ -6,7 +6,7 @@ import pytest
 from gymnasium import spaces
 
 from rlreport import envs
-from rlreport.envs.spaces import Finite
+from rlreport.envs.gym.spaces import Finite
 from rlreport.errors import InputError, ModelUnavailableError
 
 

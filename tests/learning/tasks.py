@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from rlreport import MDP, envs, estimated, montecarlo, td
+from rlreport.envs.gym.spaces import Finite
 from rlreport.mdp.policy import uniform
 
 
@@ -54,7 +55,7 @@ def _predicting(predict):
     def uniformly(env, gamma, **settings):
         if isinstance(env, MDP):
             return predict(env, uniform(env), gamma, **settings)
-        known = envs.spaces.Finite(env)
+        known = Finite(env)
         policy = np.full((known.n_states, known.n_actions), 1 / known.n_actions)
         return predict(env, policy, gamma, **settings)
 

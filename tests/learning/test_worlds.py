@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from rlreport import MDP, envs, montecarlo, scoring, td
-from rlreport.envs.spaces import Finite
+from rlreport.envs.gym.spaces import Finite
 from rlreport.errors import InputError
 from rlreport.learning import DEFAULT_MAX_STEPS, learner, random_action
 from rlreport.learning.simulated import tabulate

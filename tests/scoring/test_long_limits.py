@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rlreport import MDP, dp, envs, scoring
-from rlreport.dp.fast import long_horizons
+from rlreport.dp.engine import long_horizons
 from rlreport.errors import InputError
 from tests.dp.oracle import end, go, model
 

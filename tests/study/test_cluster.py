@@ -12,7 +12,7 @@ import pytest
 
 from rlreport import pipeline
 from rlreport.errors import RlreportError
-from rlreport.study.plan import read_plan
+from rlreport.study.training.plan import read_plan
 from tests.studies import (
     LAKE,
     OWN_ENV,

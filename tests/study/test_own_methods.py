@@ -9,9 +9,9 @@ from rlreport import analysis, envs, scoring
 from rlreport.errors import InputError, RlreportError
 from rlreport.learning import NotCompiledWarning
 from rlreport.learning.copying import standalone_source
-from rlreport.study.methods import METHODS
-from rlreport.study.plan import read_plan
+from rlreport.study.methods.methods import METHODS
 from rlreport.study.records import CURVE_COLUMNS
+from rlreport.study.training.plan import read_plan
 from tests.studies import LAKE, metrics, train, with_corridor, write
 
 STUDENTS = Path(__file__).with_name("students.py").read_text(encoding="utf-8")

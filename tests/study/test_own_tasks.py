@@ -6,7 +6,7 @@ import pytest
 
 import rlreport
 from rlreport.errors import InputError, RlreportError
-from rlreport.study.plan import read_plan
+from rlreport.study.training.plan import read_plan
 from rlreport.usercode import isolation
 from tests.studies import LAKE, metrics, run, train, write
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from rlreport.errors import InputError
-from rlreport.study import env_keys, keys
-from rlreport.study.methods import METHODS
-from rlreport.study.plan import read_plan
+from rlreport.study.config import keys
+from rlreport.study.methods.methods import METHODS
+from rlreport.study.tasks import env_keys
+from rlreport.study.training.plan import read_plan
 from tests.studies import LAKE, MAP, ROOT, write
 
 SOURCE = f"{MAP}\nslippery = true"

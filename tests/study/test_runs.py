@@ -8,10 +8,10 @@ import pytest
 
 from rlreport import dp, envs, scoring, td
 from rlreport.errors import InputError
-from rlreport.study import timing
-from rlreport.study.best import best_cell
-from rlreport.study.planner_runs import RESIDUALS_KEPT, kept_sweeps
 from rlreport.study.records import SCORE_COLUMNS
+from rlreport.study.training.best import best_cell
+from rlreport.study.training.planner_runs import RESIDUALS_KEPT, kept_sweeps
+from rlreport.support import timing
 from tests.studies import LAKE, MAP, results, run
 
 

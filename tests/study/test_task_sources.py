@@ -6,7 +6,7 @@ import pytest
 
 from rlreport import dp, envs, montecarlo, scoring
 from rlreport.errors import InputError
-from rlreport.study.plan import read_plan
+from rlreport.study.training.plan import read_plan
 from tests.studies import results, write
 
 SOLVE = 'method = "solve"\ngamma = 1'

@@ -1,5 +1,5 @@
-from rlreport.study import training, workers
-from rlreport.study.plan import read_plan
+from rlreport.study.training import training, workers
+from rlreport.study.training.plan import read_plan
 from tests.studies import LAKE, write
 
 

@@ -4,8 +4,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from rlreport import seeding, usercode
+from rlreport import usercode
 from rlreport.errors import RlreportError
+from rlreport.support import seeding
 from rlreport.usercode import isolation
 from tests.usercode import jobs
 

@@ -13,7 +13,7 @@ from rlreport.analysis.queries import Runs
 from rlreport.reproductions.cozma_harris import claims, matching, published
 from rlreport.reproductions.cozma_harris.matching import Match
 from rlreport.study.results import Results
-from rlreport.text import slug
+from rlreport.support.text import slug
 
 _SOURCE = "Published numbers are those of Cozma and Harris (2023)."
 

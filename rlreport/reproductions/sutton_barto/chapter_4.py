@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from rlreport import figures
-from rlreport.analysis import states, words
+from rlreport.analysis import words
 from rlreport.analysis.charts import Panels
 from rlreport.analysis.exhibit import Exhibit
+from rlreport.analysis.exhibits import states
 from rlreport.analysis.trials import Trial
-from rlreport.envs.textbook.rental import FLEETS, MOST_CARS, MOST_MOVED
+from rlreport.envs.tasks.rental import FLEETS, MOST_CARS, MOST_MOVED
 from rlreport.reproductions.sutton_barto.parts import grid
+from rlreport.support import formatting
 
 _TIE = 1e-10
 """Stakes whose values are this close are equally good."""
@@ -34,8 +36,8 @@ def policy_evaluation(trials: list[Trial]) -> Exhibit:
         name="figure-4-1",
         title="iterative policy evaluation",
         finding=f"After {words.count(run['sweeps'], 'sweep')}, the random policy's values are "
-        f"within {words.number(run['error'], 1)} of the exact ones, the lowest being "
-        f"{words.number(arrays['values'].min())}.",
+        f"within {formatting.number(run['error'], 1)} of the exact ones, the lowest being "
+        f"{formatting.number(arrays['values'].min())}.",
         caption="Values of the random policy on the 4×4 gridworld during synchronous policy "
         "evaluation at γ = 1, with the actions that are greedy on them.",
         reading="Every move costs 1, and the corners marked G end the episode. Each sweep carries "
@@ -57,9 +59,10 @@ def car_rental(trials: list[Trial]) -> Exhibit:
         name="figure-4-2",
         title="policy iteration on Jack's car rental",
         finding=f"Policy iteration ends at policy {len(policies) - 1}, which takes an optimal "
-        f"action in {words.share(run['agreement'])} of the states. Its values run from "
-        f"{words.fixed(values[0], 1)} with no cars to {words.fixed(values[-1], 1)} with both "
-        f"locations full, and are within {words.number(run['error'], 1)} of the exact ones.",
+        f"action in {formatting.share(run['agreement'])} of the states. Its values run from "
+        f"{formatting.fixed(values[0], 1)} with no cars to "
+        f"{formatting.fixed(values[-1], 1)} with both "
+        f"locations full, and are within {formatting.number(run['error'], 1)} of the exact ones.",
         caption="The policies that policy iteration finds for Jack's car rental at γ = 0.9, "
         "starting from moving no cars, and the values of the last. A policy is the number of cars "
         "moved overnight from the first location to the second.",
@@ -95,7 +98,7 @@ def _label_region(ax: Any, cells: Any, cars: int) -> None:
     """Write the action in the cell of its region that is nearest to the region's centre."""
     row, column = cells[((cells - cells.mean(axis=0)) ** 2).sum(axis=1).argmin()]
     colour = "white" if abs(cars) > 3 else "black"
-    ax.text(column, row, words.number(cars), color=colour, ha="center", va="center")
+    ax.text(column, row, formatting.number(cars), color=colour, ha="center", va="center")
 
 
 def gambler(trials: list[Trial]) -> Exhibit:
@@ -115,13 +118,14 @@ def gambler(trials: list[Trial]) -> Exhibit:
             "optimal stakes": [" ".join(map(str, each)) for each in stakes],
         }
     )
-    chances = words.listed(f"{words.number(values[at])} from {at}" for at in (25, 50, 75))
+    chances = words.listed(f"{formatting.number(values[at])} from {at}" for at in (25, 50, 75))
     return Exhibit(
         name="figure-4-3",
         title="value iteration on the gambler's problem",
         finding=f"The chance of winning is {chances}. After "
         f"{words.count(run['sweeps'], 'sweep')} the values are within "
-        f"{words.number(max(run['error'], 1e-12), 1)} of the exact ones. More than one stake is "
+        f"{formatting.number(max(run['error'], 1e-12), 1)} of the exact ones. More than "
+        "one stake is "
         f"optimal at {(is_best.sum(axis=1) > 1).sum()} of the {len(capital)} capitals.",
         caption="Values of the gambler's problem, with heads at 0.4, during value iteration in "
         "place at γ = 1 (left), and the stakes that are optimal (right).",

@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from rlreport import figures, stats
-from rlreport.analysis import curves, findings, sentences, states, words
+from rlreport.analysis import findings, sentences, words
 from rlreport.analysis.charts import Lines, Panels
 from rlreport.analysis.exhibit import Exhibit
+from rlreport.analysis.exhibits import curves, states
 from rlreport.analysis.trials import Trial, describe_seeds
-from rlreport.envs.textbook.racing import RIGHT_TURN
+from rlreport.envs.tasks.racing import RIGHT_TURN
 from rlreport.mdp import MDP, Ints
 from rlreport.reproductions.sutton_barto.parts import by_episode, grid
+from rlreport.support import formatting
 
 
 def _from_12(trial: Trial, title: str, **columns: Any) -> pd.DataFrame:
@@ -60,7 +62,7 @@ def blackjack_policy(trials: list[Trial]) -> Exhibit:
         finding=f"The policy shown takes an optimal action in {(learned['loss'] < 1e-9).sum()} of "
         f"{len(learned)} hands. Over {describe_seeds([trial])}, the expected return is "
         f"{words.estimate(trial.score('return'))}, against an optimum of "
-        f"{words.number(trial.task.optimal_return)}.",
+        f"{formatting.number(trial.task.optimal_return)}.",
         caption=f"Greedy policy and values of {trial.describe()} in Blackjack on one seed, and the "
         "optimal ones.",
         reading="Compare the line between hitting and sticking. Where the two policies differ, the "
@@ -90,7 +92,7 @@ def importance_sampling(trials: list[Trial]) -> Exhibit:
     return Exhibit(
         name="figure-5-3",
         title="ordinary and weighted importance sampling",
-        finding=words.sentences(f"The exact value is {words.number(truth, 6)}.", *notes),
+        finding=words.sentences(f"The exact value is {formatting.number(truth, 6)}.", *notes),
         caption="Mean squared error of off-policy MC estimates of one Blackjack state (13 with a "
         "usable ace, against a 2) under sticking on 20 or 21, from random play. Lines are means of "
         f"{words.count(len(squared), 'seed')}, and each band is a {words.BAND}.",
@@ -112,8 +114,8 @@ def infinite_variance(trials: list[Trial]) -> Exhibit:
         name="figure-5-4",
         title="infinite variance",
         finding=f"After {words.count(episodes[-1], 'episode')}, the estimates of "
-        f"{words.count(len(runs), 'seed')} lie between {words.number(final.min())} and "
-        f"{words.number(final.max())}. The exact value is {words.number(truth)}.",
+        f"{words.count(len(runs), 'seed')} lie between {formatting.number(final.min())} and "
+        f"{formatting.number(final.max())}. The exact value is {formatting.number(truth)}.",
         caption="First-visit MC estimates with ordinary importance sampling on a one-state task, "
         "where the weighted returns have infinite variance. Each line is one of "
         f"{words.count(len(runs), 'seed')}.",
@@ -157,8 +159,8 @@ def racetrack(trials: list[Trial]) -> Exhibit:
         name="figure-5-5",
         title="the racetrack",
         finding=f"Over {describe_seeds([learner])}, the greedy policy of {learner.label} earns "
-        f"{words.number(learner.reported['return'].mean())} on average, against an optimum of "
-        f"{words.number(learner.task.optimal_return)}.",
+        f"{formatting.number(learner.reported['return'].mean())} on average, against an optimum of "
+        f"{formatting.number(learner.task.optimal_return)}.",
         caption="Laps from each starting cell with the noise turned off, by the greedy policy of "
         f"{learner.describe()} on one seed and by the optimal policy. The book shows two tracks "
         "and leaves the method, its settings and the laps to exercise 5.12; this track is like "

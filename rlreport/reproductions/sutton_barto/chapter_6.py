@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from rlreport import figures, stats
-from rlreport.analysis import curves, findings, sentences, states, trajectory, words
+from rlreport.analysis import findings, sentences, words
 from rlreport.analysis.charts import GridMap, Lines, Panels
 from rlreport.analysis.exhibit import Exhibit
+from rlreport.analysis.exhibits import curves, states, trajectory
 from rlreport.analysis.trials import Trial, describe_seeds
 from rlreport.reproductions.sutton_barto.parts import by_episode, second_half, seeds
+from rlreport.support import formatting
 
 
 def random_walk(trials: list[Trial]) -> Exhibit:
@@ -80,7 +82,7 @@ def windy_gridworld(trials: list[Trial]) -> Exhibit:
         name="example-6-5",
         title="SARSA on the windy gridworld",
         finding=f"At the end of training an episode takes {words.estimate(stats.interval(late))} "
-        f"steps, exploring included, where the shortest path takes {words.number(-best)}. The "
+        f"steps, exploring included, where the shortest path takes {formatting.number(-best)}. The "
         f"greedy policy takes a shortest path on {optimal:,} of {describe_seeds(trials)}, and "
         f"never reaches the goal on {stuck:,}. The book reports about 17 steps and a shortest "
         "path, for its one run.",
@@ -116,7 +118,7 @@ def cliff_walking(trials: list[Trial]) -> Exhibit:
     late = [second_half(returns) for _, returns in online]
     a, b = (t.reported.assign(training_return=each) for t, each in zip(trials, late, strict=True))
     found = findings.compare(a, b, "training_return")
-    greedy = (f"{words.number(t.reported['return'].median())} for {t.label}" for t in trials)
+    greedy = (f"{formatting.number(t.reported['return'].median())} for {t.label}" for t in trials)
     return Exhibit(
         name="example-6-6",
         title="SARSA and Q-learning on the cliff",
@@ -151,8 +153,8 @@ def cliff_walking(trials: list[Trial]) -> Exhibit:
             [
                 trial.label,
                 words.estimate(stats.interval(returns)),
-                words.number(trial.reported["return"].median()),
-                words.share(trial.reported["looping"].mean()),
+                formatting.number(trial.reported["return"].median()),
+                formatting.share(trial.reported["looping"].mean()),
             ]
             for trial, returns in zip(trials, late, strict=True)
         ],
@@ -169,7 +171,7 @@ def maximisation_bias(trials: list[Trial]) -> Exhibit:
         parts.append(curves.band(trial.label, "episodes", episodes, left))
         mean = np.average(left, axis=1, weights=np.diff(episodes, prepend=0))
         overall.append(trial.reported.assign(left=mean))
-        peaks.append(f"{words.share(left.mean(axis=0).max() / 100)} with {trial.label}")
+        peaks.append(f"{formatting.share(left.mean(axis=0).max() / 100)} with {trial.label}")
     found = findings.compare(overall[0], overall[1], "left")
     least = 100 * single.settings["epsilon"] / 2
     what = "the percentage of all episodes that go left"
@@ -179,7 +181,7 @@ def maximisation_bias(trials: list[Trial]) -> Exhibit:
         finding=words.sentences(
             sentences.versus(single.label, double.label, found, what),
             f"The curves peak at {words.listed(peaks)}; the least that exploring allows is "
-            f"{words.number(least)}%.",
+            f"{formatting.number(least)}%.",
         ),
         caption=f"How often {words.listed(trial.describe() for trial in trials)} go left, which "
         f"loses 0.1 on average. Lines are means of {seeds(single.reported, 10_000)}, and each "

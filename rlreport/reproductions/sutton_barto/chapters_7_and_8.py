@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from rlreport import dp, figures, stats
-from rlreport.analysis import curves, findings, sentences, states, words
+from rlreport.analysis import findings, sentences, words
 from rlreport.analysis.charts import Lines, Panels
 from rlreport.analysis.exhibit import Exhibit
+from rlreport.analysis.exhibits import curves, states
 from rlreport.analysis.trials import Trial
 from rlreport.reproductions.sutton_barto.parts import by_episode, seeds
+from rlreport.support import formatting
 
 
 def n_step_td(trials: list[Trial]) -> Exhibit:
@@ -28,14 +30,14 @@ def n_step_td(trials: list[Trial]) -> Exhibit:
         at = int(errors.mean(axis=1).argmin())
         best[n], best_alpha[n] = cells[at].assign(error=errors[at]), alphas[at]
     shape = findings.shape("n", list(best), list(best.values()), "error")
-    means = dict(zip(shape.values, map(words.number, shape.means), strict=True))
+    means = dict(zip(shape.values, map(formatting.number, shape.means), strict=True))
     ends = (f"{means[n]} at n = {n}" for n in (min(best), max(best)) if n != shape.best)
     return Exhibit(
         name="figure-7-2",
         title="n-step TD on the random walk",
         finding=f"With the best α for each n, accuracy {sentences.trend(shape)}. The lowest "
         f"mean error is {means[shape.best]}, at n = {shape.best} and α = "
-        f"{words.number(best_alpha[shape.best])}, against {words.listed(ends)}.",
+        f"{formatting.number(best_alpha[shape.best])}, against {words.listed(ends)}.",
         caption="Root-mean-square error of n-step TD against the exact values of the 19-state "
         f"random walk, averaged over the first {trial.budget} and over "
         f"{seeds(trial.reported, 100)}. The book's grid of α is finer.",

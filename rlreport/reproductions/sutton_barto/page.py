@@ -7,7 +7,7 @@ from rlreport.analysis.exhibit import Credit, Exhibit, Page
 from rlreport.analysis.trials import Trial, names, trials
 from rlreport.reproductions.sutton_barto import chapter_4, chapter_5, chapter_6, chapters_7_and_8
 from rlreport.study.results import Results
-from rlreport.text import slug
+from rlreport.support.text import slug
 
 CREDIT = Credit(
     "R. S. Sutton and A. G. Barto, Reinforcement Learning: An Introduction, 2nd edition, "

@@ -4,8 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from rlreport.analysis import curves, states, words
+from rlreport.analysis import words
 from rlreport.analysis.charts import GridMap
+from rlreport.analysis.exhibits import curves, states
 from rlreport.analysis.trials import Trial
 from rlreport.mdp import Floats
 

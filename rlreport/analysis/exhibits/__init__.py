@@ -1,0 +1,1 @@
+"""The exhibits that a study gets by default, one file for each family."""

@@ -1,0 +1,1 @@
+"""The backups and linear solvers that the planners share."""

@@ -1,0 +1,163 @@
+"""Gamma 1, where a policy need not end its episodes and a value need not be finite.
+
+A policy has values when, from every state, it either ends the episode or comes to rest: it
+reaches a loop that earns nothing. The optimal values are the best among such policies.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rlreport.dp.engine.backups import Bellman, largest
+from rlreport.dp.engine.discounted import modified_policy_iteration
+from rlreport.dp.engine.graph import Graph, per_pair
+from rlreport.dp.engine.linear import Evaluator
+from rlreport.dp.engine.table import Table, Window
+from rlreport.dp.solution import Solution, Work
+from rlreport.errors import ConvergenceError
+from rlreport.mdp import MDP, Bools, Floats, Ints
+
+NEARLY_ONE = 0.9999
+"""The discount whose optimal policy is the first guess at the undiscounted one."""
+
+LONG_EPISODE = 1_000
+"""Past this many expected steps, a policy takes tens of thousands of sweeps to evaluate."""
+
+ADVICE = "use a gamma below 1, or a horizon"
+
+
+class Undiscounted:
+    """A model in which every state has a way to end or to rest. Any other is refused."""
+
+    def __init__(self, bellman: Bellman, work: Work, chooser: str = "every policy"):
+        self.bellman, self.work, self.graph = bellman, work, Graph(bellman.mdp)
+        every = bellman.mdp.available
+        rest = self.graph.resting(every)
+        self.can_rest = np.asarray(rest.any(axis=1))
+        self.way_out = self.graph.way_out(every, rest)
+        if self.way_out.min() < 0:
+            raise ConvergenceError(
+                f"from {bellman.first_state(self.way_out < 0)}, {chooser} collects "
+                "rewards for ever and never ends the episode, so at gamma 1 its value is "
+                f"unbounded or has no limit; {ADVICE}"
+            )
+        self._evaluator = Evaluator(Window(bellman), work)
+        self._steps = np.zeros(bellman.n_states)
+
+    def check_bounded(self) -> None:
+        """Refuse a model with a loop that gains, however little.
+
+        A small gain is lost in the rounding of large values. So the loops are solved apart from
+        the rest of the model: first those that never lose, by the signs of their rewards alone.
+        """
+        mdp, rewards = self.bellman.mdp, self.graph.rewards
+        if not (rewards[per_pair(mdp, mdp.ended) == 0] > 0).any():
+            return
+        for allowed, paid in (rewards >= 0, np.sign(rewards)), (True, rewards):
+            loops = self.graph.repeatable(mdp.available & allowed)
+            if (rewards[loops] > 0).any():
+                apart = Undiscounted(Bellman(_loops_alone(mdp, loops, paid), 1.0), Work())
+                apart.iterate_policies(apart.guess())
+
+    def guess(self) -> Ints:
+        """A policy that is nearly optimal, found without any exact evaluation."""
+        nearby = Bellman(self.bellman.mdp, NEARLY_ONE)
+        return modified_policy_iteration(nearby, 0.0, self.work).policy
+
+    def quick_way_out(self) -> Ints:
+        """A policy that heads for the end of the episode, and takes no notice of the rewards.
+
+        Where heading straight there takes very long, as on slippery ice with holes that restart,
+        it is the policy with the shortest episodes.
+        """
+        bound = self.evaluate(self.way_out, np.zeros(len(self.way_out)))[1]
+        if np.isfinite(bound) and largest(self._steps) <= LONG_EPISODE:
+            return self.way_out
+        mdp = self.bellman.mdp
+        timed = Bellman(replace(mdp, reward=np.full(len(mdp.reward), -1.0)), NEARLY_ONE)
+        return self._freed(modified_policy_iteration(timed, 0.0, Work()).policy)
+
+    def evaluate(self, policy: Ints, guess: Floats) -> tuple[Floats, float]:
+        """The values of a policy that ends or rests, and a bound on their error.
+
+        The bound is their residual times the most steps that the policy is expected to take.
+        """
+        resting = self.graph.resting(self._pairs(policy)).any(axis=1)
+        table = self._evaluator.window.table(np.where(resting, np.int32(-1), policy))
+        values, steps = guess.copy(), self._steps
+        residual = self._solve(table, values, 0.0) + self.bellman.rounding(values)
+        doubt = self._solve(table._replace(reward=np.ones(len(steps))), steps, 0.1)
+        if doubt < 1:
+            return values, residual * largest(steps) / (1 - doubt)
+        steps[:] = 0
+        return values, np.inf
+
+    def iterate_policies(self, policy: Ints) -> Solution:
+        """Policy iteration from any policy, which is first given a way out wherever it has none."""
+        bellman, zeros = self.bellman, np.zeros(len(policy))
+        policy = self._freed(policy)
+        values, bound = self.evaluate(policy, zeros)
+        if not bound <= max(largest(values) / 100, 1e-8):  # Too slow to end to be improved on.
+            policy = self._freed(self.guess())
+            values, bound = self.evaluate(policy, zeros)
+        while True:
+            q, greedy, best = bellman.look_ahead(values)
+            self.work.count(bellman.n_pairs, largest(best - values), improving=True)
+            gain, noise = best - q[np.arange(len(q)), policy], 2 * bellman.rounding(values)
+            margin = noise + 2 * bound
+            # Sure changes come first. Those that may be rounding must then prove themselves.
+            if (sure := self.can_rest & (values < -margin)).any():
+                changed = np.where(sure, self.way_out, policy)
+            else:
+                sure = gain > margin
+                changed = np.where(sure if sure.any() else gain > noise, greedy, policy)
+            trapped = self._trapped(changed, may_rest=values <= margin)
+            if sure.any() and trapped.any():
+                raise ConvergenceError(
+                    f"from {bellman.first_state(trapped)} a policy can gain "
+                    "reward for ever without ending the episode, so at gamma 1 its value is "
+                    f"unbounded; {ADVICE}"
+                )
+            changed[trapped] = policy[trapped]
+            if (changed == policy).all():
+                break
+            after, after_bound = self.evaluate(changed, values)
+            if not (sure.any() or (after - values).max() > bound + after_bound):
+                break
+            policy, values, bound = changed, after, after_bound
+        bellman.check_precision(bound, values)
+        return self.work.close(values, q, policy, bound)
+
+    def _solve(self, table: Table, values: Floats, goal: float) -> float:
+        """Solve in place, and return the residual that is left, rounding included."""
+        self._evaluator.solve(table, values, goal)
+        residual = table.apply(values, np.empty_like(values))
+        size = largest(values) + largest(table.reward)
+        return residual + self.bellman.precision * size
+
+    def _pairs(self, policy: Ints) -> Bools:
+        return policy[:, None] == np.arange(self.bellman.mdp.n_actions)
+
+    def _trapped(self, policy: Ints, may_rest: Bools) -> Bools:
+        pairs = self._pairs(policy)
+        return self.graph.trapped(pairs, self.graph.resting(pairs & may_rest[:, None]))
+
+    def _freed(self, policy: Ints) -> Ints:
+        return np.where(self._trapped(policy, self.can_rest), self.way_out, policy)
+
+
+def _loops_alone(mdp: MDP, loops: Bools, rewards: Floats) -> MDP:
+    """The pairs in `loops` with these `rewards[s, a]`, and one more action: to stop, for free."""
+    sizes, state_ends = np.diff(mdp.offsets), mdp.offsets[mdp.n_actions :: mdp.n_actions]
+    with_stop = np.column_stack([sizes.reshape(loops.shape), np.ones(mdp.n_states, np.int64)])
+    return MDP(
+        mdp.n_states,
+        mdp.n_actions + 1,
+        offsets=np.append(0, with_stop.cumsum()),
+        probability=np.insert(mdp.probability * np.repeat(loops, sizes), state_ends, 1.0),
+        successor=np.insert(mdp.successor, state_ends, 0),
+        reward=np.insert(np.repeat(rewards, sizes), state_ends, 0.0),
+        ended=np.insert(mdp.ended, state_ends, True),
+        start=mdp.start,
+        state_names=mdp.state_names,
+    )

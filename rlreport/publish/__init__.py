@@ -1,0 +1,1 @@
+"""Turn exhibits and pages into files, a site and a paper."""

@@ -1,0 +1,1 @@
+"""The Markdown and the macros that the site and the paper share."""

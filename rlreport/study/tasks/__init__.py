@@ -1,0 +1,1 @@
+"""Turn a study's environments into tasks to train on."""

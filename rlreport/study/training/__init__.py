@@ -1,0 +1,1 @@
+"""Expand a study into runs, train them and store them."""

@@ -1,0 +1,115 @@
+"""Run a learner, and score it at each checkpoint."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rlreport import dp
+from rlreport.mdp import Floats
+from rlreport.scoring.chains import from_start
+from rlreport.study.training import truth
+from rlreport.study.training.cells import Cell
+
+EXAMPLE_CHECKPOINTS = 12
+
+_PROGRESS = (
+    "episodes",
+    "steps",
+    "training_return",
+    "episode_length",
+    "q_change",
+    "mean_value",
+    "q_error",
+)
+"""The columns of the curve that a learner records itself."""
+
+
+def score(cell: Cell, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The run's scores, and its curve. A column that is short belongs to the last checkpoints."""
+    model = cell.task.model_for(seed)
+    exact_q = truth.exact_q(cell, model) if model else None
+    result, seconds = _learn(cell, seed, cell.checkpoints, exact_q=exact_q)
+    points, visited = result.checkpoints, result.visits.any(axis=1)
+    scores = {
+        "steps": result.steps,
+        "episodes": result.episodes,
+        "cut": result.cut,
+        "effective_samples": result.effective_samples,
+        "unvisited": 1 - visited[model.reachable].mean() if model else None,
+        "seconds": seconds,
+    }
+    curve = {name: getattr(points, name) for name in _PROGRESS}
+
+    if cell.method.kind == "control":
+        scored = truth.score_each(cell.task, seed, points.policies)
+        curve |= {"success": scored.success, "return": scored.expected_return}
+        scores |= truth.last_scores(scored)
+        scores["mean_return"] = _mean_over_training(scored.expected_return, cell.checkpoints)
+    elif model:
+        exact = truth.true_values(cell, model)
+        curve["estimate"] = (points.values * model.start).sum(axis=1)
+        curve["error"] = np.sqrt(((points.values[:, visited] - exact[visited]) ** 2).mean(axis=1))
+        scores |= {name: curve[name][-1] for name in ("estimate", "error")}
+        scores["truth"] = from_start(model, exact)
+    return scores, curve
+
+
+def example(cell: Cell, seed: int) -> dict[str, Any]:
+    """The arrays that `records.Example` lists for a learner."""
+    model = cell.task.model_for(seed)
+    result = _learn(cell, seed, _early_and_late(cell), history=True)[0]
+    points = result.checkpoints
+    arrays = {name: getattr(result, name) for name in ("values", "q", "visits")}
+    if result.q is None:
+        del arrays["q"]
+    arrays |= {"checkpoint_episodes": points.episodes, "checkpoint_steps": points.steps}
+    if cell.method.kind == "prediction":
+        arrays["checkpoint_values"] = points.values
+        if model:
+            arrays["exact_values"] = truth.true_values(cell, model)
+        return arrays
+
+    scored = truth.score_each(cell.task, seed, points.policies)
+    arrays |= {
+        "policy": result.policy,
+        "checkpoint_q": points.q,
+        "checkpoint_policies": points.policies,
+        "checkpoint_success": scored.success,
+        "checkpoint_return": scored.expected_return,
+    }
+    if model and (limit := cell.task.max_steps):
+        best = dp.backward_induction(model, 1.0, limit)
+        regret = best.values - dp.evaluate(model, result.policy, 1.0, horizon=limit)
+        arrays |= {"optimal_q": best.q, "regret": regret}
+    return arrays
+
+
+def _learn(cell: Cell, seed: int, checkpoints: Sequence[int], **extras: Any) -> tuple[Any, float]:
+    return cell.method.timed_call(
+        cell.task.env(seed),
+        cell.settings,
+        seed=seed,
+        max_steps=cell.max_steps,
+        checkpoints=checkpoints,
+        **extras,
+    )
+
+
+def _mean_over_training(returns: Floats, checkpoints: Sequence[int]) -> float:
+    """The area under the curve: each checkpoint stands for the budget since the one before."""
+    if len(returns) < len(checkpoints):
+        return np.nan
+    return float(np.average(returns, weights=np.diff(checkpoints, prepend=0)))
+
+
+def _early_and_late(cell: Cell) -> list[int]:
+    """Up to `EXAMPLE_CHECKPOINTS` of the checkpoints, closest together at the start."""
+    checkpoints = cell.checkpoints
+    if cell.method.properties.get("final_only"):
+        return [checkpoints[-1]]
+    if len(checkpoints) <= EXAMPLE_CHECKPOINTS:
+        return list(checkpoints)
+    first = max(checkpoints[0], checkpoints[-1] / 1000)  # Before that, little has been learned.
+    wanted = np.geomspace(first, checkpoints[-1], EXAMPLE_CHECKPOINTS).round()
+    return [checkpoints[place] for place in np.unique(np.searchsorted(checkpoints, wanted))]

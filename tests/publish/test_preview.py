@@ -1,0 +1,160 @@
+"""`rlreport serve`, as a browser sees it."""
+
+import json
+import re
+import time
+from contextlib import suppress
+from http.client import HTTPConnection
+from queue import Queue
+from threading import Thread
+
+import pytest
+
+from rlreport.errors import InputError
+from rlreport.publish.preview import server
+from tests.studies import LAKE, start, write
+
+MINE = """
+import numpy as np
+
+def learn(env, gamma, episodes):
+    for episode in range(episodes):
+        env.reset()
+        while not any(env.step(1)[2:4]):
+            pass
+    return np.zeros((env.observation_space.n, env.action_space.n))
+"""
+STUDY = f"""{LAKE}
+[[experiments]]
+env = "lake"
+method = "mine.py:learn"
+gamma = 1
+episodes = 5
+seeds = 2
+"""
+FIGURES = """
+import os
+
+def extra(results):
+    return []
+"""
+
+
+class Preview:
+    """A running `rlreport serve`."""
+
+    def __init__(self, folder, process):
+        self.folder, self.process, self._lines = folder, process, Queue()
+        Thread(target=lambda: [self._lines.put(n) for n in process.stdout], daemon=True).start()
+        self.port = int(self.printed(r"Serving on http://127\.0\.0\.1:(\d+)/")[1])
+
+    def printed(self, pattern):
+        """The next line that matches. An error that was not awaited fails the test."""
+        while not (found := re.search(pattern, line := self._lines.get(timeout=300))):
+            assert not line.startswith("error"), line
+        return found
+
+    def get(self, path):
+        connection = HTTPConnection("127.0.0.1", self.port)
+        connection.request("GET", path)
+        with connection.getresponse() as response:
+            return response.status, response.read().decode()
+
+    def state(self, path="/"):
+        return json.loads(self.get(f"{path}?rlreport-state")[1])
+
+    def save(self, name, text):
+        draft = self.folder / ".draft"
+        draft.write_bytes(text.encode())
+        for _ in range(100):
+            # On Windows a file cannot be replaced in the instant that the server looks at it.
+            with suppress(PermissionError):
+                draft.replace(self.folder / name)
+                return
+            time.sleep(0.02)
+        raise AssertionError(f"{name} is held open")
+
+
+@pytest.fixture(scope="module")
+def preview(tmp_path_factory):
+    study = f'figures = ["extra.py:extra"]\n{STUDY}'
+    folder = write(tmp_path_factory.mktemp("served"), study, mine=MINE, extra=FIGURES)
+    (folder / "pages").mkdir()
+    (folder / "pages/notes.md").write_text("# Notes\n\nFirst words.\n")
+    with start(folder, "serve", "--port", "0", "--workers", "1") as process:
+        try:
+            preview = Preview(folder, process)
+            preview.printed("up to date")
+            yield preview
+        finally:
+            process.kill()
+
+
+def test_pages_gain_the_reload_script_and_the_files_do_not(preview):
+    status, page = preview.get("/")
+    on_disk = (preview.folder / "site/index.html").read_bytes().decode()
+    assert status == 200
+    assert page.startswith(on_disk)
+    assert f'data-version="{preview.state()["version"]}"' in page
+    assert "rlreport-state" not in on_disk
+
+
+def test_nothing_outside_the_site_is_served(preview):
+    (preview.folder / ".private.html").write_text("mine")
+    for path in ("/../study.toml", "/%2e%2e/study.toml", "/../.private.html"):
+        assert preview.get(path)[0] == 404
+
+
+def test_a_saved_page_shows_ahead_of_the_site_just_as_the_site_will_have_it(preview):
+    path, file = "/pages/notes.html", preview.folder / "site/pages/notes.html"
+    before, home = preview.state(path)["version"], preview.state()["version"]
+    preview.save("pages/notes.md", "# Notes\n\n$x^2$ and [`load`][rlreport.load], newly.\n")
+    deadline = time.monotonic() + 300
+    while preview.state(path)["version"] == before and time.monotonic() < deadline:
+        time.sleep(0.01)
+    on_disk, draft = file.read_bytes(), preview.get(path)[1]
+    assert "newly" in draft
+    assert b"newly" not in on_disk
+    preview.printed("up to date")
+    assert b"newly" in file.read_bytes()
+    assert preview.get(path)[1] == draft
+    assert preview.state()["version"] == home
+
+
+def test_an_error_in_a_page_shows_until_it_is_mended(preview):
+    preview.save("pages/notes.md", '# Notes\n\n{{ figure("absent") }}\n')
+    preview.printed("^error")
+    assert "notes.md, line 3" in preview.state()["error"]
+    assert preview.get("/pages/notes.html")[0] == 200
+    preview.save("pages/notes.md", "# Notes\n\nSee [a new page](more.md).\n")
+    preview.printed("^error")
+    assert "more.md" in preview.state()["error"]
+    preview.save("pages/more.md", "# More\n")
+    preview.printed("up to date")
+    assert preview.state()["error"] == ""
+
+
+def test_an_edit_to_an_algorithm_retrains_it_alone(preview):
+    preview.save("mine.py", MINE.replace("env.reset()", "1 / 0"))
+    preview.printed("^error")
+    assert "ZeroDivisionError in mine.py, line 6" in preview.state()["error"]
+    preview.save("mine.py", MINE.replace("step(1)", "step(2)"))
+    assert preview.printed(r"Trained (\d+) runs")[1] == "2"
+    preview.printed("up to date")
+    assert preview.state()["error"] == ""
+
+
+def test_the_server_outlives_code_that_ends_its_process(preview):
+    preview.save("extra.py", FIGURES.replace("return []", "os._exit(3)"))
+    preview.printed("^error")
+    assert "status 3" in preview.state()["error"]
+    preview.save("extra.py", FIGURES)
+    preview.printed("Trained 0 runs and drew 0 figures")
+    preview.printed("up to date")
+
+
+def test_the_server_is_on_loopback_and_a_port_in_use_is_named(tmp_path):
+    with server.listen(tmp_path, 0, server.Shown()) as first:
+        assert first.server_address[0] == "127.0.0.1"
+        with pytest.raises(InputError, match="try another --port"):
+            server.listen(tmp_path, first.server_port, server.Shown())
