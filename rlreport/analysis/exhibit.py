@@ -194,7 +194,7 @@ class Report:
 
 def _notebook() -> Any:
     """The module that shows these in a notebook. It builds on this one, so it is loaded late."""
-    return import_module("rlreport.figures.notebook")
+    return import_module("rlreport.analysis.display")
 
 
 def _read_exhibit(plain: dict[str, Any]) -> Exhibit:
