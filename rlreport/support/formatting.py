@@ -2,16 +2,17 @@
 
 import math
 
+_SMALL, _LARGE = 1e-4, 1e15
+"""Numbers between these are written out in full."""
+
 
 def number(value: float, digits: int = 3) -> str:
-    """Significant digits, but never fewer than the whole part has.
+    """A number to `digits` significant digits, but never fewer than its whole part has.
 
-    >>> number(-13.0), number(0.82353), number(440256), number(3e-9), number(float("nan"))
-    ('−13', '0.824', '440,256', '3e−9', '–')
+    >>> number(-13.0), number(0.82353), number(440256), number(1e-9), number(float("nan"))
+    ('−13', '0.824', '440,256', '10⁻⁹', '–')
     """
-    if math.isnan(value):
-        return "–"
-    whole = 10 ** (digits - 1) <= abs(value) < 1e15
+    whole = 10 ** (digits - 1) <= abs(value) < _LARGE
     return fixed(value, 0) if whole else significant(0 if abs(value) < 1e-13 else value, digits)
 
 
@@ -25,12 +26,24 @@ def fixed(value: float, places: int) -> str:
 
 
 def significant(value: float, digits: int) -> str:
-    """A number to at most this many significant digits.
+    """A number rounded to `digits` significant digits. Tiny and huge ones get a power of ten.
 
-    >>> significant(-0.25, 12), significant(1e-8, 12)
-    ('−0.25', '1e−8')
+    >>> significant(-0.25, 12), significant(131_052, 3), significant(3.21e-9, 2).split()
+    ('−0.25', '131,000', ['3.2', '×', '10⁻⁹'])
     """
-    return _typeset(f"{value:z,.{digits}g}")
+    near = round_to(value, digits)
+    if near == 0 or _SMALL <= abs(near) < _LARGE or not math.isfinite(near):
+        return _typeset(f"{near:z,.15g}")
+    mantissa, exponent = f"{near:.{digits - 1}e}".split("e")
+    factor, power = _typeset(f"{float(mantissa):.15g}"), power_of_ten(int(exponent))
+    if factor in ("1", "−1"):
+        return factor.removesuffix("1") + power
+    return f"{factor}\N{NO-BREAK SPACE}×\N{NO-BREAK SPACE}{power}"
+
+
+def round_to(value: float, digits: int) -> float:
+    """The number that `significant` prints."""
+    return float(f"{value:.{digits - 1}e}")
 
 
 def power_of_ten(exponent: int) -> str:
@@ -43,7 +56,7 @@ def power_of_ten(exponent: int) -> str:
 
 
 def _typeset(text: str) -> str:
-    return text.replace("e-0", "e-").replace("-", "−").replace("inf", "∞")
+    return text.replace("-", "−").replace("inf", "∞").replace("nan", "–")
 
 
 def share(value: float) -> str:
@@ -54,6 +67,8 @@ def share(value: float) -> str:
     """
     if math.isnan(value):
         return "–"
+    if value < -1e-9:
+        return f"−{share(-value)}"
     if 1e-9 < value < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= value < 1 - 1e-9 else f"{abs(value):.0%}"

@@ -1,8 +1,11 @@
 """Choose an experiment's best cell on one task."""
 
+import math
+
 import numpy as np
 
 from rlreport.mdp import Floats
+from rlreport.study.measures import MEASURES
 from rlreport.study.records import SCORE_COLUMNS
 
 _SCORE_ROUNDING = 1e-10
@@ -15,22 +18,24 @@ _REWARD_ROUNDING = 1e-14
 def best_cell(scores: Floats, choose_by: str, reward_scale: float) -> int:
     """The index of the cell with the best mean of `choose_by` in `scores[cell, seed, column]`.
 
-    Ties go to the higher return, then to the faster learner, then to the first cell. A difference
-    that is only rounding is a tie, whatever the unit of the rewards.
+    Where a missing value means that a run never got there, as in `solved_steps`, only the cells
+    with the fewest such runs can win. Ties go to the higher return, then to the faster learner,
+    then to the first cell. A difference that is only rounding is a tie.
     """
     tied = np.arange(len(scores))
-    for measure in dict.fromkeys([choose_by, "return", "mean_return"]):
-        values = scores[tied, :, SCORE_COLUMNS.index(measure)]
-        if measure == "error":
-            values = -values
+    for name in dict.fromkeys([choose_by, "return", "mean_return"]):
+        measure, values = MEASURES[name], scores[tied, :, SCORE_COLUMNS.index(name)]
+        if math.isinf(measure.missing):
+            failures = np.isnan(values).sum(axis=1)
+            fewest = failures == failures.min()
+            tied, values = tied[fewest], np.nan_to_num(values[fewest])
         with np.errstate(invalid="ignore"):
-            means = values.mean(axis=1)
-        means[np.isnan(means)] = -np.inf
-        leader = means.argmax()
+            merits = np.array([measure.merit(mean) for mean in values.mean(axis=1)])
+        leader = merits.argmax()
         slack = 0.0
-        if np.isfinite(means[leader]):
+        if np.isfinite(merits[leader]):
             slack = _SCORE_ROUNDING * abs(values[leader]).mean()
-            if measure != "success":
+            if name not in ("success", "solved_steps"):
                 slack += _REWARD_ROUNDING * reward_scale
-        tied = tied[means >= means[leader] - slack]
+        tied = tied[merits >= merits[leader] - slack]
     return int(tied[0])
