@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rlreport.figures.curves import lines, plot_band
     from rlreport.figures.dots import intervals, plot_dots
-    from rlreport.figures.drawing import draw
     from rlreport.figures.keys import legend_below
     from rlreport.figures.maps import grid_map, plot_map
     from rlreport.figures.matrices import heatmap, plot_heatmap, q_table
+    from rlreport.figures.panels import draw
     from rlreport.figures.sheet import COLOURS
 
 __all__ = [
@@ -22,7 +22,7 @@ __all__ = [
     "plot_dots", "plot_heatmap", "plot_map", "q_table",
 ]  # fmt: skip
 
-_HOMES = ("sheet", "keys", "curves", "dots", "matrices", "maps", "drawing")
+_HOMES = ("sheet", "keys", "curves", "dots", "matrices", "maps", "panels")
 
 
 def __getattr__(name: str) -> Any:

@@ -12,8 +12,8 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from numpy.typing import NDArray
 
-from rlreport.analysis.charts import are_numerals
 from rlreport.figures import keys
+from rlreport.figures.scales import are_numerals
 from rlreport.figures.typeset import LINE, SIZE, wrap
 from rlreport.mdp import Floats
 
@@ -40,16 +40,28 @@ _SIGNS: list[list[list[complex]]] = [
 ]
 
 
-def _heading(action: str) -> complex:
-    """The direction of a move such as `left` or `up-right`, or 0 for any other action."""
-    parts = re.split(r"[ _-]", action.lower())
-    total = sum(_MOVES[part] for part in parts) if {*parts} <= {*_MOVES} else 0
-    return total and total / abs(total)
+@cache
+def _headings(actions: tuple[str, ...]) -> dict[str, complex]:
+    """The direction of each action that is a move, such as `left`, `up-right` or `(0, -1)`.
+
+    Pairs count as (row, column) steps only if every action is one, and they point both ways.
+    """
+    pairs = [re.fullmatch(r"\((-?[01]), (-?[01])\)", action) for action in actions]
+    steps = [complex(int(pair[2]), -int(pair[1])) for pair in pairs if pair]
+    if len(steps) < len(actions) or not any(step and -step in steps for step in steps):
+        words = [re.split(r"[ _-]", action.lower()) for action in actions]
+        steps = [sum(map(_MOVES.__getitem__, w)) if {*w} <= {*_MOVES} else 0 for w in words]
+    return {action: step / abs(step) for action, step in zip(actions, steps, strict=True) if step}
+
+
+def tied(choice: str, actions: tuple[str, ...]) -> list[str]:
+    """The actions that a cell names: one, or several joined by `+`."""
+    return [choice] if choice in actions else choice.split("+")
 
 
 def signed(actions: tuple[str, ...]) -> tuple[str, ...]:
     """The actions that are not moves, and so need a legend."""
-    return tuple(action for action in actions if not _heading(action))
+    return tuple(action for action in actions if action not in _headings(actions))
 
 
 def written(actions: tuple[str, ...]) -> dict[str, str]:
@@ -64,18 +76,20 @@ def written(actions: tuple[str, ...]) -> dict[str, str]:
 @cache
 def symbol(choice: str, actions: tuple[str, ...]) -> Path:
     """An arrow for a move, arrows from the centre for tied moves, and a sign for anything else."""
-    tied = [choice] if choice in actions else choice.split("+")
+    chosen = tied(choice, actions)
     strokes: list[list[complex]] = []
-    for action in tied:
-        if heading := _heading(action):
-            tail, tip, barb = (-0.29, 0.29, 0.2) if len(tied) == 1 else (0, 0.38, 0.14)
+    for action in chosen:
+        if heading := _headings(actions).get(action):
+            tail, tip, barb = (-0.29, 0.29, 0.2) if len(chosen) == 1 else (0, 0.38, 0.14)
             arrow: list[list[complex]] = [
                 [tail, tip - barb],
                 [tip - barb * (1 + 0.6j), tip, tip - barb * (1 - 0.6j)],
             ]
             strokes += [[point * heading for point in stroke] for stroke in arrow]
         elif action in actions:
-            strokes += _SIGNS[signed(actions).index(action)]
+            place = (chosen.index(action) + 0.5) / len(chosen) - 0.5  # Tied signs stand in a row.
+            sign = _SIGNS[signed(actions).index(action)]
+            strokes += [[place + point / len(chosen) ** 0.5 for point in part] for part in sign]
     return Path.make_compound_path(
         *(Path(np.column_stack([np.real(stroke), np.imag(stroke)])) for stroke in strokes)
     )

@@ -1,6 +1,7 @@
 """Curves with bands."""
 
 import math
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -11,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from rlreport.analysis.charts import Lines
 from rlreport.figures import keys, sheet
+from rlreport.figures.chart import Chart, Plotted
 from rlreport.figures.scales import are_whole, column, entitle, names, number_ticks, span
 from rlreport.figures.typeset import width
 from rlreport.mdp import Floats
@@ -59,7 +60,76 @@ def plot_band(
     return line
 
 
-@sheet.styled()
+@dataclass(frozen=True)
+class Lines(Chart):
+    """Curves, with a band wherever the table has columns `low` and `high`.
+
+    Attributes:
+        x: The horizontal position.
+        y: The vertical position.
+        by: The curve's label. Curves keep the order in which the table first has them.
+        x_label: The title of the x axis.
+        y_label: The title of the y axis.
+        references: The height of each labelled horizontal line, such as the optimum.
+        log_x: Whether the x axis is logarithmic.
+        log_y: Whether the y axis is.
+        markers: Whether to mark each point, for curves that have few.
+        ordered: Whether the curves are steps along one scale, so colours run dark to light.
+        legend: Whether to name the curves. Without, they are runs alike and share a style.
+        y_limits: The ends of the y axis, if they are fixed.
+    """
+
+    x: str
+    y: str
+    by: str | None
+    x_label: str
+    y_label: str
+    references: dict[str, float] = field(default_factory=dict)
+    log_x: bool = False
+    log_y: bool = False
+    markers: bool = False
+    ordered: bool = False
+    legend: bool = True
+    y_limits: tuple[float, float] | None = None
+
+    def plot(self, data: pd.DataFrame, ax: Axes) -> Plotted:
+        across, tall = sheet.size(ax)[0], min(_HEIGHT, 0.7 * sheet.size(ax)[1])
+        x, y = column(data, self.x, self.log_x), column(data, self.y)
+        band = [column(data, end) for end in ("low", "high")] if {"low", "high"} <= {*data} else []
+        curve, labels = names(data, self.by)
+        references = keys.references(self.references, self.log_y)
+        if self.log_y:
+            y[y < 0] = np.nan
+
+        curves = []
+        for index, label in enumerate(labels):
+            rows = np.flatnonzero((curve == index) & ~np.isnan(x))
+            rows = rows[np.argsort(x[rows], kind="stable")]
+            ends = (end[rows] for end in band)
+            look = _look(self, index, len(labels))
+            curves.append(plot_band(ax, x[rows], y[rows], *ends, label=label, **look))
+        known = [ax.axhline(value, **look) for value, look in references]
+
+        heights = np.concatenate([y, *band, [value for value, _ in references]])
+        ax.set_xlim(span(x, self.log_x, 0.04 if self.markers else 0.015))
+        if self.y_limits:
+            ax.set_ylim(span(np.array(self.y_limits), self.log_y, 0.02))
+        else:
+            ax.set_ylim(span(heights, self.log_y, 0.04))
+        if self.log_x:
+            ax.set_xscale("log")
+        if self.log_y:
+            _log_heights(ax, reaches_zero=bool((y == 0).any()))
+        number_ticks(ax.xaxis, across, are_whole(x))
+        number_ticks(ax.yaxis, tall, are_whole(heights))
+        _tick_few_points(ax, np.unique(x[~np.isnan(x)]), across)
+        entitle(ax.xaxis, self.x_label, across - 30)
+        entitle(ax.yaxis, self.y_label, tall)
+        ax.grid(axis="y", **sheet.GRID)
+        ax.set_axisbelow(True)
+        return Plotted(tall, [*curves, *known] if self.legend else known)
+
+
 def lines(data: pd.DataFrame, chart: Lines, ax: Axes | None = None) -> Figure:
     """Draw curves, with bands if `data` has `low` and `high`, over a legend.
 
@@ -74,43 +144,7 @@ def lines(data: pd.DataFrame, chart: Lines, ax: Axes | None = None) -> Figure:
         >>> figures.lines(data, chart).axes[0].get_yscale()
         'log'
     """
-    is_new, ax = ax is None, sheet.start(ax)
-    across, tall = sheet.size(ax)[0], _HEIGHT if is_new else 0.7 * sheet.size(ax)[1]
-    x, y = column(data, chart.x, chart.log_x), column(data, chart.y)
-    band = [column(data, end) for end in ("low", "high")] if {"low", "high"} <= {*data} else []
-    curve, labels = names(data, chart.by)
-    references = keys.references(chart.references, chart.log_y)
-    if chart.log_y:
-        y[y < 0] = np.nan
-
-    curves = []
-    for index, label in enumerate(labels):
-        rows = np.flatnonzero((curve == index) & ~np.isnan(x))
-        rows = rows[np.argsort(x[rows], kind="stable")]
-        ends = (end[rows] for end in band)
-        look = _look(chart, index, len(labels))
-        curves.append(plot_band(ax, x[rows], y[rows], *ends, label=label, **look))
-    known = [ax.axhline(value, **look) for value, look in references]
-
-    heights = np.concatenate([y, *band, [value for value, _ in references]])
-    ax.set_xlim(span(x, chart.log_x, 0.04 if chart.markers else 0.015))
-    if chart.y_limits:
-        ax.set_ylim(span(np.array(chart.y_limits), chart.log_y, 0.02))
-    else:
-        ax.set_ylim(span(heights, chart.log_y, 0.04))
-    if chart.log_x:
-        ax.set_xscale("log")
-    if chart.log_y:
-        _log_heights(ax, reaches_zero=bool((y == 0).any()))
-    number_ticks(ax.xaxis, across, are_whole(x))
-    number_ticks(ax.yaxis, tall, are_whole(heights))
-    _tick_few_points(ax, np.unique(x[~np.isnan(x)]), across)
-    entitle(ax.xaxis, chart.x_label, across - 30)
-    entitle(ax.yaxis, chart.y_label, tall)
-    ax.grid(axis="y", **sheet.GRID)
-    ax.set_axisbelow(True)
-    keys.legend_below(ax.figure if is_new else ax, [*curves, *known] if chart.legend else known)
-    return sheet.finish(ax, is_new, tall)
+    return chart.figure(data, ax)
 
 
 def _log_heights(ax: Axes, reaches_zero: bool) -> None:

@@ -1,6 +1,7 @@
 """Labelled rows of dots with whiskers."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,17 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from rlreport.analysis.charts import Intervals
 from rlreport.figures import keys, sheet
+from rlreport.figures.chart import Chart, Plotted
 from rlreport.figures.scales import are_whole, column, entitle, names, number_ticks, span
 from rlreport.figures.sheet import GRID, PAD
-from rlreport.figures.typeset import LINE, TEXT, height, width, wrap
+from rlreport.figures.typeset import LINE, TEXT, width, wrap
 from rlreport.mdp import Floats
 
 _LABEL_SHARE = 0.42
 _BESIDE = 4.5
-_ROW_GAP = 4.0
+_GAP = 0.5
+_BACKING = {"facecolor": "white", "linewidth": 0, "pad": 0.3}
 
 
 def plot_dots(
@@ -70,7 +72,88 @@ def _plain_rows(ax: Axes) -> None:
     ax.set_axisbelow(True)
 
 
-@sheet.styled()
+@dataclass(frozen=True)
+class Intervals(Chart):
+    """A labelled row for each value: a dot, with whiskers from `low` to `high` if present.
+
+    Attributes:
+        row: The row's label.
+        value: Where the dot is. A row with no finite value shows only its note.
+        value_label: The title of the value axis.
+        group: What sets the dot's colour and shape, named in a legend.
+        panel: The title of the stacked panel that the row is in. Panels share their axis.
+        note: Text under the dot, such as "3 of 30 not reached".
+        references: The position of each labelled vertical line.
+        log: Whether the value axis is logarithmic.
+    """
+
+    row: str
+    value: str
+    value_label: str
+    group: str | None = None
+    panel: str | None = None
+    note: str | None = None
+    references: dict[str, float] = field(default_factory=dict)
+    log: bool = False
+
+    def plot(self, data: pd.DataFrame, ax: Axes) -> Plotted:
+        value = column(data, self.value, self.log)
+        whiskers = {"low", "high"} <= {*data}
+        low, high = (column(data, end) if whiskers else value for end in ("low", "high"))
+        references = keys.references(self.references, self.log)
+        spots = np.concatenate([value, low, high, [spot for spot, _ in references]])
+        ax.set(xlim=span(spots, self.log, 0.06), xscale="log" if self.log else "linear")
+        low, high = np.fmax(np.fmin(low, value), ax.get_xlim()[0]), np.fmax(high, value)
+
+        row, labels = names(data, self.row)
+        labels = [wrap(label, _LABEL_SHARE * sheet.width_left(ax, 0)) for label in labels]
+        across = sheet.width_left(ax, width(*labels) + 3 * _BESIDE)
+        y, depth = self._write_rows(data, ax, [labels[index] for index in row], across)
+        group, groups = names(data, self.group)
+        handles = []
+        for index, name in enumerate(groups):
+            shown = (group == index) & ~np.isnan(value)
+            look = keys.series(index) | {"label": name}
+            handles.append(_dots(ax, y[shown], value[shown], low[shown], high[shown], **look))
+        handles += [ax.axvline(spot, **look) for spot, look in references]
+        number_ticks(ax.xaxis, across, are_whole(spots))
+        entitle(ax.xaxis, self.value_label, across)
+        return Plotted(depth * LINE, handles)
+
+    def _write_rows(
+        self, data: pd.DataFrame, ax: Axes, labels: list[str], across: float
+    ) -> tuple[Floats, float]:
+        """Write headings, labels and notes. Return each dot's y and the total, in text lines."""
+        (panel, titles), (note, notes) = names(data, self.panel), names(data, self.note)
+        has_dot = ~np.isnan(column(data, self.value, self.log))
+        centred = {"va": "center", "transform": ax.get_yaxis_transform()}
+        y, depth, ticks, rules = np.zeros(len(data)), 0.0, {}, []
+        for index, title in enumerate(titles):
+            if heading := wrap(title, across - 2 * PAD):
+                top, depth = depth, depth + _lines(heading) + _GAP
+                ax.axhspan(top, depth, color="#ececec", linewidth=0, zorder=2.5)
+                keys.write(ax, 0.5, (top + depth) / 2, heading, **centred)
+            members = pd.Series(np.arange(len(data)), labels)[panel == index]
+            for label, rows in members.groupby(level=0, sort=False):
+                texts = [wrap(notes[note[row]], across - 2 * PAD) for row in rows]
+                needed = [
+                    max(1, has_dot[row] + _lines(t)) for row, t in zip(rows, texts, strict=True)
+                ]
+                tall = max(sum(needed), _lines(str(label))) + _GAP
+                top = depth + (tall - sum(needed)) / 2
+                for row, text, lines in zip(rows, texts, needed, strict=True):
+                    y[row], top = top + 0.5, top + lines
+                    keys.write(ax, 0.5, top - _lines(text) / 2, text, bbox=_BACKING, **centred)
+                ticks[depth + tall / 2] = str(label)
+                depth += tall
+                rules.append(depth)
+        ax.hlines(rules, 0, 1, transform=ax.get_yaxis_transform(), zorder=0.5, **GRID)
+        ax.set_ylim(max(depth, 1), 0)
+        ax.set_yticks(list(ticks), list(ticks.values()), **TEXT)
+        _plain_rows(ax)
+        return y, max(depth, 1)
+
+
 def intervals(data: pd.DataFrame, chart: Intervals, ax: Axes | None = None) -> Figure:
     """Draw a dot for each value, with whiskers if `data` has `low` and `high`.
 
@@ -85,74 +168,8 @@ def intervals(data: pd.DataFrame, chart: Intervals, ax: Axes | None = None) -> F
         >>> [label.get_text() for label in figure.axes[0].get_yticklabels()]
         ['SARSA', 'MC']
     """
-    is_new, ax = ax is None, sheet.start(ax)
-    value = column(data, chart.value, chart.log)
-    whiskers = {"low", "high"} <= {*data}
-    low, high = (column(data, end) if whiskers else value for end in ("low", "high"))
-    (row, labels), (group, groups) = names(data, chart.row), names(data, chart.group)
-    (panel, titles), (note, notes) = names(data, chart.panel), names(data, chart.note)
-    references = keys.references(chart.references, chart.log)
-
-    spots = np.concatenate([value, low, high, [spot for spot, _ in references]])
-    ax.set(xlim=span(spots, chart.log, 0.06), xscale="log" if chart.log else "linear")
-    low, high = np.fmax(np.fmin(low, value), ax.get_xlim()[0]), np.fmax(high, value)
-    labels = [wrap(label, _LABEL_SHARE * sheet.width_left(ax, 0)) for label in labels]
-    across = sheet.width_left(ax, width(*labels) + 3 * _BESIDE)
-    sideways = ax.get_yaxis_transform()
-    backing = {"facecolor": "white", "linewidth": 0, "pad": 0.3}
-
-    # The y axis runs downwards, in points, so that each row is as tall as its text.
-    y, depth, ticks, rules = np.zeros(len(data)), 0.0, [], []
-    for index, heading in enumerate(wrap(text, across - 2 * PAD) for text in titles):
-        if heading:
-            top, depth = depth, depth + height(heading) + PAD
-            ax.axhspan(top, depth, color="#ececec", linewidth=0, zorder=2.5)
-            keys.write(ax, 0.5, (top + depth) / 2, heading, va="center", transform=sideways)
-        for label in pd.unique(row[panel == index]):
-            members = np.flatnonzero((panel == index) & (row == label))
-            ends = [None if np.isnan(value[m]) else (low[m], high[m]) for m in members]
-            placed = [
-                _note(ax, notes[note[m]], across, end) for m, end in zip(members, ends, strict=True)
-            ]
-            dots = sum(max(LINE, drop + height(text)) for text, _, drop in placed)
-            tall = max(dots, height(labels[label])) + _ROW_GAP
-            top = depth + (tall - dots) / 2
-            for member, (text, start, drop) in zip(members, placed, strict=True):
-                y[member], middle = top + LINE / 2, top + drop + height(text) / 2
-                look = {"ha": "left", "va": "center", "transform": sideways, "bbox": backing}
-                keys.write(ax, start / across, middle, text, **look)
-                top += max(LINE, drop + height(text))
-            ticks.append((depth + tall / 2, labels[label]))
-            rules.append(depth := depth + tall)
-
-    depth = max(depth, LINE)
-    ax.set_ylim(depth, 0)
-    ax.set_yticks([spot for spot, _ in ticks], [label for _, label in ticks], **TEXT)
-    _plain_rows(ax)
-    ax.hlines(rules, 0, 1, transform=sideways, zorder=0.5, **GRID)
-    handles = []
-    for index, name in enumerate(groups):
-        shown = (group == index) & ~np.isnan(value)
-        look = keys.series(index) | {"label": name}
-        handles.append(_dots(ax, y[shown], value[shown], low[shown], high[shown], **look))
-    handles += [ax.axvline(spot, **look) for spot, look in references]
-    number_ticks(ax.xaxis, across, are_whole(spots))
-    entitle(ax.xaxis, chart.value_label, across)
-    keys.legend_below(ax.figure if is_new else ax, handles)
-    return sheet.finish(ax, is_new, depth)
+    return chart.figure(data, ax)
 
 
-def _note(
-    ax: Axes, note: str, across: float, ends: tuple[float, float] | None
-) -> tuple[str, float, float]:
-    """A note's text, its left edge, and how far it drops: beside the whiskers, or else under."""
-    text = wrap(note, across - 2 * PAD)
-    if not text or ends is None:
-        return text, PAD, 0
-    places = ax.xaxis.get_transform().transform([*ends, *ax.get_xlim()])
-    left, right = (places[:2] - places[2]) / (places[3] - places[2]) * across
-    if right + _BESIDE + width(text) <= across:
-        return text, right + _BESIDE, 0
-    if left - _BESIDE - width(text) >= 0:
-        return text, left - _BESIDE - width(text), 0
-    return text, min(max(PAD, (left + right - width(text)) / 2), across - PAD - width(text)), LINE
+def _lines(text: str) -> int:
+    return len(text.splitlines())

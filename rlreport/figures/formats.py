@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from PIL import Image
 
 from rlreport.figures.sheet import DPI, styled
 from rlreport.figures.typeset import FONT
+
+SUFFIXES = ("svg", "pdf", "png")
 
 _COMMON = [*range(0x20, 0x100), *range(0x391, 0x3CA), *map(ord, "–—’“”…′−≤≥≈∞→⁻⁰⁴⁵⁶⁷⁸⁹")]
 
@@ -34,13 +37,18 @@ def slim_font(folder: Path) -> Path:
     return path
 
 
-def save(figure: Figure, font: Path) -> dict[str, bytes]:
-    """The figure's pictures, by file suffix. `font` comes from `slim_font`."""
+def save(figure: Figure, font: Path, suffixes: Sequence[str] = SUFFIXES) -> dict[str, bytes]:
+    """The figure's pictures, by file suffix.
+
+    Args:
+        figure: A figure that has been laid out.
+        font: The file that `slim_font` wrote.
+        suffixes: The formats to write.
+    """
+    writers = {"svg": _svg, "pdf": _pdf, "png": _png}
     with styled():
         _use_font(figure, font)
-        svg = _vector(figure, "svg", ["Creator", "Date", "Format", "Type"])
-        pdf = _vector(figure, "pdf", ["CreationDate", "Creator", "Producer"])
-        return {"svg": _minify(svg.decode()).encode(), "pdf": pdf, "png": _png(figure)}
+        return {suffix: writers[suffix](figure) for suffix in suffixes}
 
 
 def _use_font(figure: Figure, font: Path) -> None:
@@ -53,6 +61,14 @@ def _use_font(figure: Figure, font: Path) -> None:
             properties = properties.copy()  # The original is a key in matplotlib's caches.
             properties.set_file(font)
             text.set_fontproperties(properties)
+
+
+def _svg(figure: Figure) -> bytes:
+    return _minify(_vector(figure, "svg", ["Creator", "Date", "Format", "Type"]).decode()).encode()
+
+
+def _pdf(figure: Figure) -> bytes:
+    return _vector(figure, "pdf", ["CreationDate", "Creator", "Producer"])
 
 
 def _vector(figure: Figure, suffix: str, left_out: list[str]) -> bytes:

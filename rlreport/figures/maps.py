@@ -16,9 +16,9 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path
 from numpy.typing import ArrayLike, NDArray
 
-from rlreport.analysis.charts import GridMap, path_through
 from rlreport.errors import InputError
 from rlreport.figures import cells, keys, scales, sheet
+from rlreport.figures.chart import Chart, Plotted
 from rlreport.figures.scales import column, entitle, names, span
 from rlreport.figures.sheet import PAD
 from rlreport.figures.tiling import Tiling, tile
@@ -89,7 +89,91 @@ def plot_map(
     grid_map(data, GridMap(layout, "value", label, "action", annotate=True, **options), ax)
 
 
-@sheet.styled()
+@dataclass(frozen=True)
+class GridMap(Chart):
+    """Values on a task's grid, from a table with a column `state`.
+
+    Only the layout's panels that hold one of the table's states are drawn, and cells whose state
+    is not in the table stay blank but for their mark.
+
+    Attributes:
+        layout: The grid itself.
+        value: The cell's colour.
+        value_label: The title of the colour bar.
+        action: The name of the action drawn in the cell. Tied moves are joined by `+`.
+            Moves such as `left`, or steps such as `(0, -1)` for (row, column), are arrows.
+            Numbers are written out, and other actions get signs and a legend.
+        by: The title of the map that the row is on. All maps share one colour scale.
+        annotate: Whether to print the values too, where they fit.
+        path: The `(row, column)` of each cell along a line to draw over the map.
+        limits: The ends of the colour scale, if they are fixed.
+    """
+
+    layout: Layout
+    value: str
+    value_label: str
+    action: str | None = None
+    by: str | None = None
+    annotate: bool = False
+    path: tuple[tuple[int, int], ...] = ()
+    limits: tuple[float, float] | None = None
+
+    def plot(self, data: pd.DataFrame, ax: Axes) -> Plotted:
+        layout = self.layout if self.path else _cropped(self.layout, column(data, "state"))
+        panels, values = _panels(data, self.by, layout), column(data, self.value)
+        action, choices = names(data, self.action)
+        symbols, numbers, signs = _entries(
+            layout, action, choices, values if self.annotate else None
+        )
+
+        beside = width(*map(wrap, layout.rows)), height(layout.row_title)
+        across = sheet.width_left(ax, sum(part + PAD for part in beside if part))
+        across = across if sheet.grows(ax) else min(across, sheet.size(ax)[0])
+        up = sheet.size(ax)[1] - (_KEY_HEIGHT if self.value_label else 0)
+        # An en dash is narrower than a minus sign, and lets a one-digit number into a small cell.
+        narrow = [number.replace("−", "–") for number in numbers]
+        wanted = (
+            max(width(*narrow) + 1.5, 21 if any(map(len, symbols)) else LINE)
+            if numbers
+            else math.inf
+        )
+        shape = rows, columns = layout.cells.shape[1:]
+        titles, period = [panel.title for panel in panels], len({panel.index for panel in panels})
+        sizes = [wanted, *_FOR_SYMBOLS] if any(map(len, symbols)) else [wanted, _FOR_COLOUR]
+        tiling = tile(shape, titles, period, (across, up), sizes if sheet.grows(ax) else [])
+        (wide, tall), cell = tiling.extent, tiling.cell
+        if cell < width(*numbers) + 2:
+            numbers = narrow
+        contents = cells.Contents(cell, symbols, numbers if cell >= wanted else [], bool(self.path))
+
+        ax.set(xlim=(0, wide), ylim=(tall, 0), frame_on=False)
+        limits = self.limits or span(values, False, 0)
+        for number, panel in enumerate(panels):
+            x, y = tiling.corner(number)
+            colours = _colours(panel, layout, values, limits)
+            keys.paint(ax, colours, (x, x + columns, y + rows, y))
+            if cell >= cells.FOR_SYMBOL:
+                cells.rule(ax, (x, y), shape)
+            keys.write(ax, x + columns / 2, y - PAD / 2 / cell, tiling.titles[number], va="bottom")
+            walls = [Path([(x + c + 1, y + r), (x + c + 1, y + r + 1)]) for r, c in layout.walls]
+            cells.stroke(ax, walls, "white", cell / 9, "butt")
+            cells.stroke(ax, walls, "black", cell / 16, "butt")
+            if self.path:
+                _draw_path(ax, np.add(np.flip(self.path, 1), (x + 0.5, y + 0.5)), cell)
+            marks = layout.marks[panel.index]
+            if (
+                layout.rows and cell < SIZE
+            ):  # On labelled axes, a mark is not worth hiding cells for.
+                marks = np.full(shape, "")
+            contents.draw(ax, (x, y), panel.rows, marks, colours)
+
+        _label_axes(ax, layout, tiling)
+        keys.colour_bar(ax, values, limits, self.value_label, across)
+        ax.set_aspect("equal")
+        named = signs if cell >= cells.FOR_SYMBOL else []
+        return Plotted(tall * cell, [cells.key(sign, layout.actions) for sign in named])
+
+
 def grid_map(data: pd.DataFrame, chart: GridMap, ax: Axes | None = None) -> Figure:
     """Draw a colour and an action for each state. Arrows and numbers appear where they fit.
 
@@ -103,58 +187,7 @@ def grid_map(data: pd.DataFrame, chart: GridMap, ax: Axes | None = None) -> Figu
         >>> sorted(text.get_text() for text in figures.grid_map(data, chart).axes[0].texts)
         ['100', '99', 'G', 'S']
     """
-    is_new, ax = ax is None, sheet.start(ax)
-    layout = chart.layout if chart.path else _cropped(chart.layout, column(data, "state"))
-    panels, values = _panels(data, chart.by, layout), column(data, chart.value)
-    action, choices = names(data, chart.action)
-    symbols, numbers, signs = _entries(layout, action, choices, values if chart.annotate else None)
-
-    beside = width(*map(wrap, layout.rows)), height(layout.row_title)
-    across = sheet.width_left(ax, sum(part + PAD for part in beside if part))
-    across = across if is_new else min(across, sheet.size(ax)[0])
-    up = sheet.size(ax)[1] - (_KEY_HEIGHT if chart.value_label else 0)
-    # An en dash is narrower than a minus sign, and lets a one-digit number into a small cell.
-    narrow = [number.replace("−", "–") for number in numbers]
-    wanted = (
-        max(width(*narrow) + 1.5, 21 if any(map(len, symbols)) else LINE) if numbers else math.inf
-    )
-    shape = rows, columns = layout.cells.shape[1:]
-    titles, period = [panel.title for panel in panels], len({panel.index for panel in panels})
-    sizes = [wanted, *_FOR_SYMBOLS] if any(map(len, symbols)) else [wanted, _FOR_COLOUR]
-    tiling = tile(shape, titles, period, (across, up), sizes if is_new else [])
-    (wide, tall), cell = tiling.extent, tiling.cell
-    if cell < width(*numbers) + 2:
-        numbers = narrow
-    contents = cells.Contents(cell, symbols, numbers if cell >= wanted else [], bool(chart.path))
-
-    ax.set(xlim=(0, wide), ylim=(tall, 0), frame_on=False)
-    limits = chart.limits or span(values, False, 0)
-    for number, panel in enumerate(panels):
-        x, y = tiling.corner(number)
-        colours = _colours(panel, layout, values, limits)
-        keys.paint(ax, colours, (x, x + columns, y + rows, y))
-        if cell >= cells.FOR_SYMBOL:
-            cells.rule(ax, (x, y), shape)
-        keys.write(ax, x + columns / 2, y - PAD / 2 / cell, tiling.titles[number], va="bottom")
-        walls = [Path([(x + c + 1, y + r), (x + c + 1, y + r + 1)]) for r, c in layout.walls]
-        cells.stroke(ax, walls, "white", cell / 9, "butt")
-        cells.stroke(ax, walls, "black", cell / 16, "butt")
-        if chart.path:
-            _draw_path(ax, np.add(np.flip(chart.path, 1), (x + 0.5, y + 0.5)), cell)
-        marks = layout.marks[panel.index]
-        if layout.rows and cell < SIZE:  # On labelled axes, a mark is not worth hiding cells for.
-            marks = np.full(shape, "")
-        contents.draw(ax, (x, y), panel.rows, marks, colours)
-
-    _label_axes(ax, layout, tiling)
-    keys.colour_bar(ax, values, limits, chart.value_label, across)
-    if cell >= cells.FOR_SYMBOL:
-        keys.legend_below(
-            ax.figure if is_new else ax, [cells.key(s, layout.actions) for s in signs]
-        )
-    figure = sheet.finish(ax, is_new, tall * cell)
-    ax.set_aspect("equal")
-    return figure
+    return chart.figure(data, ax)
 
 
 def _entries(
@@ -163,13 +196,28 @@ def _entries(
     """The symbol and the number for each row of the table, and the signs to name in a legend."""
     written, few = cells.written(layout.actions), len(action) <= _MOST_NUMBERS
     if written and any(choices):
-        numbers = [written.get(choices[index], "") for index in action] if few else []
+        texts = [_written(choice, written) for choice in choices]
+        numbers = [texts[index] for index in action] if few else []
         return [cells.symbol("", ())] * len(action), numbers, []
     symbols = [cells.symbol(choice, layout.actions) for choice in choices]
     used = {part for choice in choices for part in (choice, *choice.split("+"))}
     signs = [name for name in cells.signed(layout.actions) if name in used]
     numbers = _numbers(values) if values is not None and few else []
     return [symbols[index] for index in action], numbers, signs
+
+
+def _written(choice: str, written: dict[str, str]) -> str:
+    """An action as its number. Of many tied ones, the first and the last."""
+    tied = [written.get(name, "") for name in cells.tied(choice, tuple(written))]
+    return ",".join(tied) if len(tied) <= 2 else f"{tied[0]}…{tied[-1]}"
+
+
+def path_through(layout: Layout, states: Iterable[int]) -> tuple[tuple[int, int], ...]:
+    """The `GridMap.path` through states on any of the panels. States with no cell are skipped."""
+    states = list(states)
+    found = np.argwhere(np.isin(layout.cells, states)).tolist()
+    places = {layout.cells[panel, row, column]: (row, column) for panel, row, column in found}
+    return tuple(places[state] for state in states if state in places)
 
 
 def _cropped(layout: Layout, states: Floats) -> Layout:

@@ -1,7 +1,8 @@
 """Axes of numbers and axes of names. Lengths are points."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import cast
 
@@ -35,7 +36,11 @@ def names(data: pd.DataFrame, name: str | None) -> tuple[NDArray[np.intp], list[
         return np.zeros(len(data), np.intp), [""]
     codes, labels = pd.factorize(_named(data, name), use_na_sentinel=False)
     return codes, [
-        "" if pd.isna(label) else f"{label:.10g}" if isinstance(label, float) else str(label)
+        ""
+        if pd.isna(label)
+        else formatting.significant(label, 10)
+        if isinstance(label, float)
+        else str(label)
         for label in labels
     ]
 
@@ -113,6 +118,11 @@ def span(values: Floats, log: bool, margin: float) -> tuple[float, float]:
     if high - low <= 1e-9 * abs(high):
         extra = 0.5 if log else 0.1 * abs(high) or 1.0
     return (10 ** (low - extra), 10 ** (high + extra)) if log else (low - extra, high + extra)
+
+
+def are_numerals(labels: Iterable[str]) -> bool:
+    """Whether these names of states or actions are all numbers."""
+    return all(re.fullmatch(r"[-+]?\d+(\.\d+)?(e[-+]?\d+)?", label) for label in labels)
 
 
 def are_whole(values: Floats) -> bool:

@@ -1,6 +1,5 @@
 """The style of every figure, and the sheet that it is drawn on. Lengths are points.
 
-A chart asks `start` for its axes, draws with plain matplotlib calls, and calls `finish`.
 Matplotlib's constrained layout runs once, so all three formats show the same picture.
 """
 
@@ -95,6 +94,9 @@ def _settings() -> dict[Any, Any]:
 class Sheet(Figure):
     """A figure that keeps its style when saved, and shows in a notebook without pyplot."""
 
+    grows = False
+    """Whether it holds one chart, and is still to take that chart's height."""
+
     def savefig(self, *args: Any, **kwargs: Any) -> None:
         with styled():
             super().savefig(*args, **kwargs)
@@ -124,12 +126,19 @@ def lay_out(figure: Figure) -> None:
 def start(ax: Axes | None) -> Axes:
     """New axes one column wide and as tall as a chart may be, or else the user's, in our style."""
     if ax is None:
-        return new(COLUMN, _TALLEST).add_subplot()
+        figure = new(COLUMN, _TALLEST)
+        figure.grows = True
+        return figure.add_subplot()
     ax.tick_params(direction="out", length=2.5, width=0.5, pad=2.5, colors=INK, labelsize=SIZE)
     ax.tick_params(labelfontfamily=TEXT["family"])
     ax.grid(False)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def grows(ax: Axes) -> bool:
+    """Whether the axes came new from `start`, so that a chart may choose their height."""
+    return isinstance(ax.figure, Sheet) and ax.figure.grows
 
 
 def size(ax: Axes) -> tuple[float, float]:
@@ -143,10 +152,12 @@ def width_left(ax: Axes, labels: float) -> float:
     return max(size(ax)[0] + _MARGIN - labels, size(ax)[0] / 3)
 
 
-def finish(ax: Axes, is_new: bool, height: float) -> Figure:
-    """The figure. If it `is_new`, and not a user's, it is laid out around axes of this height."""
+def finish(ax: Axes, height: float) -> Figure:
+    """The figure. One that `grows` is laid out around axes of this height."""
     figure = cast(Figure, ax.get_figure(root=True))
-    if is_new:
+    if isinstance(figure, Sheet) and figure.grows:
+        figure.grows, aspect = False, ax.get_aspect()
+        ax.set_aspect("auto")
         height = max(height, typeset.width(ax.get_ylabel()))
         figure.set_figheight((height + _TALLEST) / 72)
         lay_out(figure)
@@ -154,6 +165,7 @@ def finish(ax: Axes, is_new: bool, height: float) -> Figure:
         after = round((before - size(ax)[1] + height) / 72, 2) * 72
         figure.set_figheight(after / 72)
         ax.set_position((box.x0, box.y0 * before / after, box.width, height / after))
+        ax.set_aspect(aspect)
     elif figure.get_layout_engine() is None:
         _make_room(ax)
     return figure

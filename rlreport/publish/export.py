@@ -10,11 +10,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from joblib import effective_n_jobs
+from matplotlib.figure import Figure
 
 from rlreport import usercode
-from rlreport.analysis.charts import Panels
 from rlreport.analysis.exhibit import Exhibit, Report
 from rlreport.errors import InputError
+from rlreport.figures import formats
+from rlreport.figures.panels import Panels, draw
 from rlreport.publish.fingerprint import fingerprint
 from rlreport.publish.paper import cite, zips
 from rlreport.study.manifest import code_digest
@@ -23,7 +25,8 @@ from rlreport.usercode.inputs import PACKAGE_PREFIX
 
 __all__ = ["write"]
 
-_PICTURES = ("svg", "pdf", "png")
+_NARROW = "narrow.svg"
+"""A wide figure drawn again for phones."""
 
 _FIGURES_PER_WORKER = 10
 """A process takes about as long to start as half this many figures take to draw."""
@@ -43,10 +46,7 @@ def write(
     Returns:
         How many figures were drawn. The others were current.
     """
-    drawing = digest(
-        code_digest("figures", "support", "analysis/charts", "analysis/exhibit"),
-        version("matplotlib"),
-    )
+    drawing = digest(code_digest("figures", "support/formatting"), version("matplotlib"))
     packages = {n: v for n, v in report.inputs.items() if n.startswith(PACKAGE_PREFIX)}
     anything = digest(drawing, code_digest(""), packages)  # A function may call any of these.
     stale, packed = [], []
@@ -59,7 +59,8 @@ def write(
             output.write(f"{stem}.csv", exhibit.to_csv(), key)
         if exhibit.chart:
             packed.append(f"{stem}.pdf")
-            if not all(output.reuse(f"{stem}.{suffix}", key) for suffix in _PICTURES):
+            suffixes = [*formats.SUFFIXES, *([_NARROW] if exhibit.is_wide else [])]
+            if not all(output.reuse(f"{stem}.{suffix}", key) for suffix in suffixes):
                 stale.append((exhibit, key))
         if exhibit.table:
             output.write(f"tables/{exhibit.name}.tex", cite.latex_table(report, exhibit))
@@ -67,8 +68,8 @@ def write(
         progress(0, len(stale))
         with closing(_draw(stale, report, output.root.resolve(), workers)) as drawn:
             for done, (exhibit, key, files) in enumerate(drawn, 1):
-                for suffix in _PICTURES:
-                    output.write(f"figures/{exhibit.name}.{suffix}", files[suffix], key)
+                for suffix, content in files.items():
+                    output.write(f"figures/{exhibit.name}.{suffix}", content, key)
                 progress(done, len(stale))
     zips.write_zip(output.path("figures.zip"), report, {n: output.latest(n) for n in packed})
     return len(stale)
@@ -79,11 +80,9 @@ def _draw(
 ) -> Generator[tuple[Exhibit, str, dict[str, bytes]], None, None]:
     """Each exhibit with its key and its pictures.
 
-    Helper processes work through the ready-made charts from the front. This process draws those
-    of functions, which may hold things that cannot be sent, and then joins in from the back.
+    Other processes work through the generated figures from the front. This process draws the
+    study's own, which may hold things that cannot be sent, and then joins in from the back.
     """
-    from rlreport.figures import formats
-
     font = formats.slim_font(work_folder(folder))
     ready_made = [(exhibit, key) for exhibit, key in stale if not _is_own(exhibit)]
     helpers = min(effective_n_jobs(workers), len(stale) // _FIGURES_PER_WORKER) - 1
@@ -109,28 +108,38 @@ def _draw(
 
 
 def _render(exhibit: Exhibit, font: Path) -> dict[str, bytes]:
-    from rlreport.figures import draw, formats
-
     with _drawing(exhibit):
-        return formats.save(draw(exhibit), font)
+        return _save(_figures(exhibit), font)
 
 
 def _render_own(
     exhibit: Exhibit, font: Path, folder: Path
 ) -> tuple[dict[str, bytes], usercode.Inputs]:
     """The pictures, and what the user's function read while it drew."""
-    from rlreport.figures import draw, formats
-
     with _drawing(exhibit):
         with usercode.UserCode(folder) as code:
-            figure = draw(exhibit)
-        return formats.save(figure, font), code.inputs
+            figures = _figures(exhibit)
+        return _save(figures, font), code.inputs
+
+
+def _figures(exhibit: Exhibit) -> list[Figure]:
+    """The figure, and after a wide one its narrow form."""
+    chart, data = exhibit.chart, exhibit.data
+    if isinstance(chart, Panels) and chart.wide and data is not None:
+        return [draw(exhibit), chart.stacked(data)]
+    return [draw(exhibit)]
+
+
+def _save(figures: list[Figure], font: Path) -> dict[str, bytes]:
+    files = formats.save(figures[0], font)
+    for narrow in figures[1:]:
+        files[_NARROW] = formats.save(narrow, font, ["svg"])["svg"]
+    return files
 
 
 def _is_own(exhibit: Exhibit) -> bool:
-    """Whether a function of the study's made the exhibit, or a function draws it."""
-    is_drawn_by_one = callable(exhibit.chart) or isinstance(exhibit.chart, Panels)
-    return is_drawn_by_one or "Function" in exhibit.provenance
+    """Whether one of the functions in the study's `figures` made the exhibit."""
+    return "Function" in exhibit.provenance
 
 
 @contextmanager

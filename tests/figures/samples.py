@@ -72,6 +72,11 @@ def changed(sample, **columns):
     return sample[0].assign(**columns), sample[1]
 
 
+def outlined(ax):
+    """The (column, row) of each cell that a heatmap marks as the best."""
+    return {tuple(box.mean(axis=0) // 1) for box in ax.collections[-1].get_segments()}
+
+
 def lake(size):
     return envs.frozen_lake(envs.random_map(size, seed=1))
 

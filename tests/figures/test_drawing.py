@@ -100,7 +100,19 @@ def test_a_heatmap_puts_each_value_in_its_cell_and_outlines_the_best():
     assert colour_at(figure, 0.2, 1.2) == viridis(0.25)
     assert colour_at(figure, 1.2, 0.2) == viridis(1)
     assert len(set(colour_at(figure, 1.2, 1.2))) == 1
-    assert {patch.get_xy() for patch in ax.patches if not patch.get_fill()} == {(1, 0)}
+    assert samples.outlined(ax) == {(1, 0)}
+
+
+def test_a_heatmap_outlines_ties_and_draws_one_border_round_its_marked_cells(monkeypatch):
+    data, chart = samples.cells("abc", "de", marked="marked", marked_label="Published")
+    data = data.assign(best=data.y == "e", marked=data.x != "c")
+    figure = figures.heatmap(data, chart)
+    border = np.array(figure.axes[0].collections[1].get_segments())
+
+    assert samples.outlined(figure.axes[0]) == {(0, 1), (1, 1), (2, 1)}
+    assert len(border) == 8 and (abs(border - 1).max(axis=2) == 1).all()
+    assert [text.get_text() for text in figure.legends[0].texts] == ["Published"]
+    assert_legible(figure, monkeypatch)
 
 
 def test_a_map_puts_values_and_arrows_where_the_lake_has_them():
@@ -157,6 +169,11 @@ def test_twelve_curves_keep_their_data_and_differ_in_more_than_colour(ordered):
 def test_the_axis_reaches_a_reference_beyond_the_curves():
     ax = figures.lines(*samples.curves("a", references={"Optimum": 5})).axes[0]
     assert ax.get_ylim()[1] > 5
+
+
+def test_a_panel_of_one_row_keeps_its_label():
+    ax = figures.intervals(*samples.dots(["DP"], panels=["Cliff", "Taxi"])).axes[0]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["DP", "DP"]
 
 
 def test_a_row_with_no_value_keeps_its_label_and_note():
@@ -217,14 +234,41 @@ def test_a_reference_with_no_label_is_drawn_but_not_in_the_legend():
 
 
 def test_diagonal_moves_are_arrows_and_many_other_actions_never_share_a_symbol():
-    def drawn(actions):
-        layout = replace(envs.frozen_lake(["SFG"]).layout, actions=actions)
-        data = pd.DataFrame({"state": [1], "v": 0, "a": actions[-1]})
-        return figures.grid_map(data, GridMap(layout, "v", "Value", "a")).axes[0]
-
-    tail, tip = drawn(("up", "down-left")).patches[-1].get_path().vertices[:2]
+    tail, tip = on_one_cell(("up", "down-left"), "down-left").patches[-1].get_path().vertices[:2]
     assert np.sign(tip - tail).tolist() == [-1, 1]
-    assert "11" in [text.get_text() for text in drawn(tuple("abcdefghijkl")).texts]
+    assert "11" in [text.get_text() for text in on_one_cell("abcdefghijkl", "l").texts]
+
+
+def on_one_cell(actions, choice):
+    layout = replace(envs.frozen_lake(["SFG"]).layout, actions=tuple(actions))
+    data = pd.DataFrame({"state": [1], "v": 0, "a": choice})
+    return figures.grid_map(data, GridMap(layout, "v", "Value", "a")).axes[0]
+
+
+@pytest.mark.parametrize(
+    "actions",
+    [
+        ("up", "down", "left", "right"),
+        ("north", "south", "west", "east"),
+        ("North", "SOUTH", "West", "East"),
+        ("(-1, 0)", "(1, 0)", "(0, -1)", "(0, 1)"),
+    ],
+)
+def test_each_arrow_points_the_way_of_its_move_on_the_screen(actions):
+    for action, way in zip(actions, [(0, 1), (0, -1), (-1, 0), (1, 0)], strict=True):
+        ax = on_one_cell(actions, action)
+        tail, tip = ax.transData.transform(ax.patches[-1].get_path().vertices[:2])
+        assert tuple(np.sign((tip - tail).round(6))) == way
+
+
+def test_pairs_that_are_not_steps_get_no_arrows():
+    ax = on_one_cell(["(0, 0)", "(0, 1)", "(1, 0)", "(1, 1)"], "(0, 1)")
+    assert [text.get_text() for text in ax.figure.legends[0].texts] == ["(0, 1)"]
+
+
+def test_tied_actions_that_are_numbers_are_all_named():
+    assert "1,3" in [text.get_text() for text in on_one_cell("0123", "1+3").texts]
+    assert "0…3" in [text.get_text() for text in on_one_cell("0123", "0+1+2+3").texts]
 
 
 def test_a_column_that_the_table_lacks_is_named():

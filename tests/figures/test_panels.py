@@ -54,9 +54,24 @@ def test_the_helpers_share_a_wide_figure_and_nothing_collides(monkeypatch):
     assert len({line._unscaled_dash_pattern for line in curves.lines}) == 3
     assert "10⁴" in [label.get_text() for label in curves.get_xticklabels()]
     assert [line.get_ydata().tolist() for line in dots.lines] == [[-0.15, 0.85], [0.15, 1.15]]
-    assert {patch.get_xy() for patch in cells.patches if not patch.get_fill()} == {(0, 0)}
+    assert samples.outlined(cells) == {(0, 0)}
     assert (cells.get_xlabel(), cells.texts[6].get_text()) == ("ε", "30%")
     assert len(figure.legends[0].texts) == 5
+
+
+def test_a_wide_figure_stacks_for_a_phone_and_keeps_its_shared_axes(monkeypatch):
+    figure = Panels(one_of_each, 2, 2, wide=True).stacked(TABLE)
+    assert figure.get_figwidth() == pytest.approx(3.3)
+    assert len({round(ax.get_position(original=True).y0, 3) for ax in figure.axes}) == 4
+    assert_legible(figure, monkeypatch)
+
+    def steeper(data, axes):
+        for slope, ax in enumerate(axes.flat):
+            ax.plot([0, slope])
+
+    a, b, c, d = Panels(steeper, 2, 2, wide=True, share_y="row").stacked(TABLE).axes
+    assert a.get_ylim() == b.get_ylim() != c.get_ylim() == d.get_ylim()
+    assert all(label.get_visible() for label in b.get_yticklabels())
 
 
 def test_ticks_that_a_function_chose_are_kept(monkeypatch):

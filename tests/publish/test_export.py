@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from rlreport.analysis.charts import Panels
 from rlreport.publish import export
 from rlreport.support.files import Output
 from tests.figures import samples
@@ -82,6 +83,14 @@ run(pathlib.Path(sys.argv[1]), CURVES, MAP, TABLE, workers=2)
     }
     subprocess.run([sys.executable, "-c", script, tmp_path], env=os.environ | changes, check=True)
     assert contents(tmp_path) == files
+
+
+def test_only_a_wide_figure_has_a_narrow_form(tmp_path):
+    chart = Panels(lambda data, axes: [ax.plot([1, 2]) for ax in axes], columns=2, wide=True)
+    run(tmp_path, CURVES, samples.exhibit("wide", chart=chart))
+    narrow = {name: svg for name, svg in contents(tmp_path).items() if "narrow" in name}
+    assert list(narrow) == ["figures/wide.narrow.svg"]
+    assert ElementTree.fromstring(*narrow.values()).get("width") == "237.6pt"
 
 
 def test_only_what_changed_is_drawn_again(tmp_path, monkeypatch):
