@@ -21,7 +21,7 @@ _SCORES = ("optimal_return", "optimal_success", "random_return", "random_success
 def is_detailed(task: LiveTask) -> bool:
     """Whether a task is small enough for its model and its examples to be stored."""
     outcomes = len(task.model.probability) if task.model else 0
-    return bool(task.about["n_states"] <= MAX_DETAILED_STATES and outcomes <= MAX_DETAILED_OUTCOMES)
+    return task.record.n_states <= MAX_DETAILED_STATES and outcomes <= MAX_DETAILED_OUTCOMES
 
 
 def record(task: LiveTask, cache: Cache, seed: int = 0) -> Task:
@@ -30,7 +30,9 @@ def record(task: LiveTask, cache: Cache, seed: int = 0) -> Task:
     if (scores := cache.get(key)) is None:
         scores = json.dumps(_scores(task.model_for(seed), task.max_steps)).encode()
         cache.put([(key, scores)])
-    return Task(**task.about, **json.loads(scores), model=task.model if is_detailed(task) else None)
+    return replace(
+        task.record, **json.loads(scores), model=task.model if is_detailed(task) else None
+    )
 
 
 def summary(task: LiveTask, cache: Cache, maps: dict[tuple[LiveTask, int], Task]) -> Task:

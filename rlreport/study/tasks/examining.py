@@ -19,9 +19,10 @@ from rlreport.errors import InputError, ModelUnavailableError
 from rlreport.learning.stepped import seed_spaces
 from rlreport.mdp import MDP, Floats
 from rlreport.study.tasks import sources
-from rlreport.study.tasks.describing import describe
+from rlreport.study.tasks.environment import Environment
 from rlreport.support import seeding
 from rlreport.support.files import digest
+from rlreport.support.validation import suggest
 
 _WALK_STEPS = 1000
 
@@ -44,6 +45,7 @@ class Facts:
         behaviour: With no exact model, a hash of a seeded walk and of any approximate model.
         approximate_model: The model that the study asks planners to use.
         planned_on: That model, in words.
+        n_quantities: How many numbers an observation has before it is put into bins.
     """
 
     source: str
@@ -56,15 +58,16 @@ class Facts:
     behaviour: str = ""
     approximate_model: MDP | None = None
     planned_on: str = ""
+    n_quantities: int = 0
 
 
-def examine(keys: dict[str, Any]) -> Facts:
+def examine(keys: Environment) -> Facts:
     """The facts of the task with these keys. One that cannot be repeated is refused."""
-    first_map = keys | {"map_seed": 0} if keys["map_seed"] == "run" else keys
+    first_map = replace(keys, map_seed=0) if keys.map_seed == "run" else keys
     with _afresh():
         made = sources.make(first_map)
-        source = describe(keys, made)
-        if keys["endless"]:
+        source = sources.describe(keys, made)
+        if keys.endless:
             source += ", with no episode ever ending"
         if isinstance(made, MDP):
             facts = Facts(source, made.n_states, made.n_actions, made.with_plain_names())
@@ -72,7 +75,7 @@ def examine(keys: dict[str, Any]) -> Facts:
             facts = _of_environment(made, source, keys)
 
     if facts.model is None:
-        if keys["endless"] or "start" in keys:
+        if keys.endless or keys.start is not None:
             raise InputError(f"endless and start need a model, but {facts.no_model}")
         return _without_model(facts, keys)
     if sources.runs_users_code(keys):
@@ -81,7 +84,7 @@ def examine(keys: dict[str, Any]) -> Facts:
     return replace(facts, model=adjusted(facts.model, keys))
 
 
-def new_environment(keys: dict[str, Any], seed: int) -> Any:
+def new_environment(keys: Environment, seed: int) -> Any:
     """The same environment for every seed, with its spaces and the global generators seeded."""
     seeding.seed_globals(0)
     env = sources.make(keys)
@@ -93,15 +96,18 @@ def new_environment(keys: dict[str, Any], seed: int) -> Any:
     return env
 
 
-def adjusted(model: MDP, keys: dict[str, Any]) -> MDP:
+def adjusted(model: MDP, keys: Environment) -> MDP:
     """The model with the study's `start` and `endless`."""
-    if "start" in keys:
-        if keys["start"] >= model.n_states:
-            raise InputError(
-                f"start is {keys['start']}, but states run from 0 to {model.n_states - 1}"
-            )
-        model = replace(model, start=(np.arange(model.n_states) == keys["start"]).astype(float))
-    return model.endless() if keys["endless"] else model
+    if keys.start is not None:
+        if isinstance(keys.start, str) or keys.table:
+            if keys.start not in model.states:
+                names = [str(name) for name in model.states[:20]]
+                raise InputError(f"unknown start {keys.start!r}; {suggest(keys.start, names)}")
+            start = model.states.index(keys.start)
+        elif not 0 <= (start := keys.start) < model.n_states:
+            raise InputError(f"start is {start}, but states run from 0 to {model.n_states - 1}")
+        model = replace(model, start=(np.arange(model.n_states) == start).astype(float))
+    return model.endless() if keys.endless else model
 
 
 def _afresh() -> usercode.UserCode:
@@ -109,11 +115,12 @@ def _afresh() -> usercode.UserCode:
     return usercode.UserCode(usercode.current().folder)
 
 
-def _of_environment(env: Any, source: str, keys: dict[str, Any]) -> Facts:
+def _of_environment(env: Any, source: str, keys: Environment) -> Facts:
     finite = Finite(env)
     facts = Facts(source, finite.n_states, finite.n_actions)
-    facts = replace(facts, limit_is_success=finite.limit_is_success)
-    if "model" in keys:
+    n_quantities = 0 if keys.bins is None else len(env.edges)
+    facts = replace(facts, limit_is_success=finite.limit_is_success, n_quantities=n_quantities)
+    if keys.model:
         return replace(facts, no_model="the study asks for an approximate model")
     try:
         model = envs.from_gymnasium(env).with_plain_names()
@@ -122,17 +129,17 @@ def _of_environment(env: Any, source: str, keys: dict[str, Any]) -> Facts:
     return replace(facts, n_states=model.n_states, model=model, cut_at=model.max_steps)
 
 
-def _without_model(facts: Facts, keys: dict[str, Any]) -> Facts:
+def _without_model(facts: Facts, keys: Environment) -> Facts:
     behaviour = _repeated(lambda: _walk(new_environment(keys, 0)), _WALKS_DIFFER)
     with _afresh():
         facts = replace(
             facts, behaviour=behaviour, cut_at=envs.step_limit(new_environment(keys, 0))
         )
-    if "model" not in keys:
+    if not keys.model:
         return facts
     with _afresh():
         model, planned_on = _approximate_model(keys)
-    if sources.runs_users_code(keys) and keys["model"] != "sampled":
+    if sources.runs_users_code(keys) and keys.model != "sampled":
         _repeated(lambda: _approximate_model(keys)[0].digest, _TABLES_DIFFER, model.digest)
     if model.n_states < facts.n_states or model.n_actions != facts.n_actions:
         raise InputError(
@@ -148,19 +155,18 @@ def _plan(model: MDP) -> Floats:
     return dp.solve(model, gamma=0.99).q
 
 
-def _approximate_model(keys: dict[str, Any]) -> tuple[MDP, str]:
-    if keys["model"] == "sampled":
-        steps, seed = keys["model_steps"], keys["model_seed"]
+def _approximate_model(keys: Environment) -> tuple[MDP, str]:
+    if keys.model == "sampled":
+        steps, seed = keys.model_steps, keys.model_seed
         model = envs.sample_model(new_environment(keys, seed), steps, seed, _plan)
         words = f"a model estimated from {steps:,} sampled steps"
-    elif keys["model"] == "approximate":
+    elif keys.model == "approximate":
         model = envs.from_gymnasium(new_environment(keys, 0), audit=False)
         words = "the environment's approximate table"
     else:
-        options = keys.get("options", {}) if "function" in keys else {}
-        options = options | {key: keys[key] for key in ("bins", "low", "high") if key in keys}
-        model = _model_of(sources.called(keys["model"], options))
-        words = f"the approximate model from {Path(keys['model']).name}"
+        options = keys.options if keys.function else keys.given("bins", "low", "high")
+        model = _model_of(sources.called(keys.model, options))
+        words = f"the approximate model from {Path(keys.model).name}"
     return model.with_plain_names(), words
 
 

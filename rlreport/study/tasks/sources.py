@@ -17,6 +17,7 @@ from rlreport.envs.gym.spaces import check_api, layers
 from rlreport.envs.tasks.maps import read_map
 from rlreport.errors import InputError
 from rlreport.mdp import MDP
+from rlreport.study.tasks.environment import Environment
 from rlreport.support import validation
 from rlreport.support.files import read_text
 
@@ -26,14 +27,6 @@ MAX_FILE_BYTES = 2_000_000_000
 NO_LIMIT = 2**62
 """The limit of a `TimeLimit` wrapper that the study has lifted."""
 
-_LAKE = {"slippery": False, "rewards": [100.0, -10.0, -1.0], "holes": "end"}
-_RANDOM_MAP = {"frozen": 0.8, "map_seed": 0}
-_SAMPLING = {"model_steps": 200_000, "model_seed": 0}
-
-DEFAULTS: dict[str, Any] = (
-    _LAKE | _RANDOM_MAP | _SAMPLING | {"endless": False, "evaluation_episodes": 30}
-)
-
 
 def names_users_code(reference: str) -> bool:
     """Whether text names a function or a module that is not part of rlreport."""
@@ -41,28 +34,60 @@ def names_users_code(reference: str) -> bool:
     return home.lower().endswith(".py") or home.partition(".")[0] not in ("", "rlreport")
 
 
-def runs_users_code(keys: dict[str, Any]) -> bool:
+def runs_users_code(env: Environment) -> bool:
     """Whether making this task runs anything but rlreport and Gymnasium."""
-    return any(names_users_code(keys.get(key, "")) for key in ("id", "function", "model"))
+    return any(map(names_users_code, (env.id, env.function, env.model)))
 
 
-def make(keys: dict[str, Any]) -> Any:
+def make(env: Environment) -> Any:
     """A new `MDP` or Gymnasium environment. A user's file is run afresh for it."""
-    options = keys.get("options", {})
-    if "id" in keys:
-        if module := keys["id"].rpartition(":")[0]:
+    if env.id:
+        if module := env.id.rpartition(":")[0]:
             usercode.current().module(module)
-        return _wrapped(
-            envs.make(keys["id"], **options | {"max_steps": keys.get("max_steps")}), keys
-        )
-    if "task" in keys:
-        function = envs.TASKS[validation.choice("task", keys["task"], envs.TASKS)]
-        return _wrapped(function(**_checked(options, function, keys["task"])), keys)
-    if "function" in keys:
-        return _wrapped(called(keys["function"], options), keys)
-    if "arrays" in keys:
-        return _from_npz(Path(keys["arrays"]), keys)
-    return lake(keys)
+        limit = None if env.max_steps == "own" else env.max_steps
+        return _wrapped(envs.make(env.id, **env.options | {"max_steps": limit}), env)
+    if env.task:
+        function = envs.TASKS[validation.choice("task", env.task, envs.TASKS)]
+        return function(**_checked(env.options, function, env.task))
+    if env.function:
+        return _wrapped(called(env.function, env.options), env)
+    if env.arrays:
+        return _from_npz(Path(env.arrays), env)
+    return lake(env)
+
+
+def describe(env: Environment, made: Any) -> str:
+    """Where the model or the environment that `make` gave comes from, in words."""
+    shown = env.options | env.given("bins", "action_mask", "reset_options")
+    listed = ", ".join(f"{name} = {_brief(value)}" for name, value in shown.items())
+    given = f" with {listed}" if listed else ""
+    if env.id:
+        spec = made.unwrapped.spec
+        return f"Gymnasium's {spec.id if spec else env.id}{given}"
+    if env.task:
+        return f"rlreport's task {validation.choice('task', env.task, envs.TASKS)}{given}"
+    if env.function:
+        return f"the function {Path(env.function).name}{given}"
+    if env.arrays:
+        return f"the arrays in {Path(env.arrays).name}"
+    _, height, width = made.layout.cells.shape
+    origin = ""
+    if env.map_seed == "run":
+        origin = f" drawn anew for each run from its seed ({env.frozen:.0%} frozen)"
+    elif env.size:
+        origin = f" drawn at random (seed {env.map_seed}, {env.frozen:.0%} frozen)"
+    goal, hole, step = env.rewards
+    kind = "slippery lake" if env.slippery else "lake"
+    fall = "ends the episode" if env.holes == "end" else "sends the agent back to the start"
+    return (
+        f"a {kind} of {height}×{width} cells{origin}, which pays {goal:g} for the goal, "
+        f"{hole:g} for a hole and {step:g} for any other step, and where a hole {fall}"
+    )
+
+
+def _brief(value: Any) -> str:
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return text if len(text) <= 40 else "..."
 
 
 def called(reference: str, options: dict[str, Any]) -> Any:
@@ -98,22 +123,22 @@ def _checked(options: dict[str, Any], function: Callable[..., Any], name: str) -
     return options
 
 
-def _wrapped(env: Any, keys: dict[str, Any]) -> Any:
-    """The environment, with the wrappers that its keys ask for."""
-    if isinstance(env, MDP):
-        if asked := [key for key in ("reset_options", "action_mask", "model") if key in keys]:
-            raise InputError(f"{asked[0]} needs a Gymnasium environment, but this is a model")
-        return env
-    check_api(env)
-    if "max_steps" in keys:
-        env = _without_registered_limit(env, keys["max_steps"])
-    if "reset_options" in keys:
-        env = envs.with_reset_options(env, keys["reset_options"])
-    if "action_mask" in keys:
-        env = envs.with_action_mask(env, keys["action_mask"])
-    if "bins" in keys:
-        env = envs.discretise(env, keys["bins"], keys.get("low"), keys.get("high"))
-    return env
+def _wrapped(made: Any, env: Environment) -> Any:
+    """The Gymnasium environment, with the wrappers that the keys ask for. A model takes none."""
+    if isinstance(made, MDP):
+        if asked := env.given("reset_options", "action_mask", "model"):
+            raise InputError(f"{min(asked)} needs a Gymnasium environment, but this is a model")
+        return made
+    check_api(made)
+    if env.max_steps != "own":
+        made = _without_registered_limit(made, env.max_steps)
+    if env.reset_options is not None:
+        made = envs.with_reset_options(made, env.reset_options)
+    if env.action_mask is not None:
+        made = envs.with_action_mask(made, env.action_mask)
+    if env.bins is not None:
+        made = envs.discretise(made, env.bins, env.low, env.high)
+    return made
 
 
 def _without_registered_limit(env: Any, max_steps: int | None) -> Any:
@@ -128,14 +153,14 @@ def _without_registered_limit(env: Any, max_steps: int | None) -> Any:
     return env
 
 
-def lake(keys: dict[str, Any]) -> MDP:
+def lake(env: Environment) -> MDP:
     """The lake that the keys describe."""
-    if "size" in keys:
-        rows = envs.random_map(keys["size"], keys["frozen"], keys["map_seed"])
-    elif "map" in keys:
-        rows = read_map(keys["map"])
+    if env.size:
+        rows = envs.random_map(env.size, env.frozen, int(env.map_seed))
+    elif env.map is not None:
+        rows = read_map(env.map)
     else:
-        path = Path(keys["map_file"])
+        path = Path(env.map_file)
         if path.is_file() and path.stat().st_size > 4 * validation.MAX_STATES:
             raise InputError(
                 f"{path} is too large for the limit of {validation.MAX_STATES:,} states"
@@ -145,10 +170,10 @@ def lake(keys: dict[str, Any]) -> MDP:
             rows = read_map(text)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-    return envs.frozen_lake(rows, **{key: keys[key] for key in _LAKE})
+    return envs.frozen_lake(rows, env.slippery, env.rewards, env.holes)
 
 
-def _from_npz(path: Path, keys: dict[str, Any]) -> MDP:
+def _from_npz(path: Path, env: Environment) -> MDP:
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
@@ -159,9 +184,7 @@ def _from_npz(path: Path, keys: dict[str, Any]) -> MDP:
             arrays = {validation.choice("array", name, known): stored[name] for name in stored}
         if missing := {"P", "R"} - arrays.keys():
             raise InputError(f"the array {min(missing)} is missing")
-        return MDP.from_arrays(
-            **arrays, **{k: keys[k] for k in ("axes", "terminal_reward") if k in keys}
-        )
+        return MDP.from_arrays(**arrays, terminal_reward=env.terminal_reward, axes=env.axes)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:

@@ -1,23 +1,29 @@
 """The tasks of a study: each is an environment with one value for each of its options."""
 
-import re
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from rlreport import dp, usercode
 from rlreport.errors import InputError
 from rlreport.learning import DEFAULT_MAX_STEPS
 from rlreport.mdp import MDP
+from rlreport.mdp.policy import as_policy, read_policy, uniform
 from rlreport.study.built import remembered
-from rlreport.study.tasks import env_keys, examining, sources
+from rlreport.study.records import Task
+from rlreport.study.tasks import examining, sources
+from rlreport.study.tasks.environment import KEYS, Environment, EnvTable, Variant
 from rlreport.study.tasks.examining import Facts
+from rlreport.support import seeding
 from rlreport.support.files import digest
 from rlreport.usercode import Inputs, isolation
 
-_PLAIN_WORDS = re.compile(r"(?!(inf|nan|None)$)([^\W\d]|\d+x\d)[\w ./-]*")
-_ONLY_DESCRIBE = ("title", "published", "timeout", "evaluation_episodes")
-_SLOW_TO_EXAMINE = {"function", "task", "model", "bins", "action_mask", "reset_options"}
+_SLOW_TO_EXAMINE = ("function", "task", "table", "model", "bins", "action_mask", "reset_options")
 _SHARED_MAP_STATES = 64 * 64
 
 
@@ -26,7 +32,7 @@ class LiveTask:
     """A task ready to run, on its `model` or else through a Gymnasium environment.
 
     Attributes:
-        about: The fields of its stored `Task` that are known before it is solved.
+        record: What results store about it, but with no scores and no model yet.
         keys: The environment's keys, with one value each.
         model: The exact model, if there is one. For a task that `varies`, that of seed 0.
         approximate_model: What planners are given when there is no exact model. It may have
@@ -39,8 +45,8 @@ class LiveTask:
         timeout: The seconds that the user's code may take with no sign of progress.
     """
 
-    about: dict[str, Any]
-    keys: dict[str, Any]
+    record: Task
+    keys: Environment
     model: MDP | None
     approximate_model: MDP | None
     max_steps: int | None
@@ -53,108 +59,97 @@ class LiveTask:
     @property
     def varies(self) -> bool:
         """Whether each run draws its own map."""
-        return bool(self.about["map_for_each_run"])
+        return self.record.map_for_each_run
 
     def model_for(self, seed: int) -> MDP | None:
         """The exact model of the run with this seed."""
         if not self.varies:
             return self.model
-        draw = _shared_lake if self.about["n_states"] <= _SHARED_MAP_STATES else _lake
+        draw = _shared_lake if self.record.n_states <= _SHARED_MAP_STATES else _lake
         return draw(self, seed)
 
     def env(self, seed: int) -> Any:
         """The run's model, or else a new environment, which needs `UserCode` around it."""
         return self.model_for(seed) or examining.new_environment(self.keys, seed)
 
+    def policy(self, name: str, written: Any, gamma: float) -> NDArray[Any]:
+        """The table, `[s]` or `[s, a]`, for the setting `name` as the study file gives it."""
+        shape = self.record.n_states, self.record.n_actions
+        if written == "random":
+            return uniform(self.model) if self.model else np.full(shape, 1 / shape[1])
+        if written == "optimal":
+            if self.model is None:
+                raise InputError(f"an optimal {name} needs a model, but {self.record.no_model}")
+            return dp.solve(self.model, gamma).policy
+        if isinstance(written, str):
+            job = partial(_policy_from_function, name, written, self)
+            isolated = sources.names_users_code(written) or self.model is None
+            about = repr((written, self.key, self.keys))
+            return remembered(job, self.folder, self.timeout, isolated, about)[0]
+        table = np.full(shape[0], written) if isinstance(written, int) else written
+        return (
+            read_policy(self.model, table, name) if self.model else as_policy(table, *shape, name)
+        )
+
+    @property
+    def about(self) -> dict[str, Any]:
+        """The old name of `record`."""
+        return vars(self.record)
+
+
+def _policy_from_function(name: str, reference: str, task: LiveTask) -> NDArray[Any]:
+    env = task.env(0)
+    with seeding.seeded(0):
+        return read_policy(env, usercode.current().function(reference)(env), name)
+
 
 def _lake(task: LiveTask, seed: int) -> MDP:
-    return examining.adjusted(sources.lake(task.keys | {"map_seed": seed}), task.keys)
+    return examining.adjusted(sources.lake(replace(task.keys, map_seed=seed)), task.keys)
 
 
 _shared_lake = lru_cache(maxsize=256)(_lake)
 """The cells of a sweep have the same seeds, so they share their maps."""
 
 
-def swept_options(env: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
-    """The `env.NAME` settings of a cell, but for those that only repeat the environment's own."""
-    own = {key: [value] for key, value in env.get("options", {}).items()}
-    for key in env_keys.ENV_AXES:
-        if env_keys.suits(key, env):
-            own[key] = env.get(key, [sources.DEFAULTS[key]] if key in sources.DEFAULTS else [])
-    if False in own["endless"]:
-        own["endless"] = [False]
-    options = {k.removeprefix("env."): v for k, v in settings.items() if k.startswith("env.")}
-    return {
-        key: value for key, value in sorted(options.items()) if not _is_only(own.get(key), value)
-    }
-
-
-def describe_options(options: dict[str, Any]) -> str:
-    """Such as ` (size 16, slippery)`, or nothing."""
-    words = [_describe_option(key, value) for key, value in options.items()]
-    return f" ({', '.join(words)})" if words else ""
-
-
-def _is_only(values: list[Any] | None, value: Any) -> bool:
-    """Whether a list holds just this value. To Python `true` equals 1, but not to a study."""
-    return values == [value] and isinstance(values[0], bool) == isinstance(value, bool)
-
-
-def _describe_option(key: str, value: Any) -> str:
-    """Text that could be taken for a value of another type is quoted."""
-    if isinstance(value, bool):
-        return key if value else f"not {key}"
-    if isinstance(value, str) and not _PLAIN_WORDS.fullmatch(value):
-        return f'{key} "{value}"'
-    return f"{key} {value}"
-
-
-def task_keys(env: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
-    """The environment's keys with one value each."""
-    keys = sources.DEFAULTS | {k: v[0] if k in env_keys.ENV_AXES else v for k, v in env.items()}
-    keys["endless"] = env.get("endless") == [True]
-    for key, value in options.items():
-        if key in env_keys.ENV_AXES and env_keys.suits(key, env):
-            keys[key] = value
-        else:
-            keys["options"] = keys.get("options", {}) | {key: value}
-    return keys
-
-
-def build(name: str, env: dict[str, Any], options: dict[str, Any], folder: Path) -> LiveTask:
-    """Build the task, on a model wherever one is true to the environment."""
-    keys = task_keys(env, options)
-    for key in sorted((env.keys() | options.keys()) & {"model_steps", "model_seed"}):
-        if keys.get("model", "sampled") != "sampled":
-            raise InputError(f'{key} goes only with model = "sampled"')
-    timeout = keys.get("timeout", isolation.TIMEOUT)
-    deciding = {key: value for key, value in keys.items() if key not in _ONLY_DESCRIBE}
-    facts, inputs = _examined(deciding, folder, timeout)
+def build_task(variant: Variant, folder: Path) -> LiveTask:
+    """Build a task of the study in `folder`, on a model wherever one is true to the environment."""
+    keys, timeout = variant.environment.essentials(), variant.environment.timeout
+    job, is_users = partial(examining.examine, keys), sources.runs_users_code(keys)
+    if is_users or keys.given(*_SLOW_TO_EXAMINE):
+        facts, inputs = remembered(job, folder, timeout, isolated=is_users)
+    else:
+        facts, inputs = isolation.call_here(job, folder)
+    _warn_of_ambiguous_bins(variant, facts.n_quantities)
     max_steps, limit_from = _step_limit(keys, facts)
-    about = {
-        "name": name + describe_options(options),
-        "env": name,
-        "title": keys.get("title", name) + describe_options(options),
-        "source": facts.source,
-        "options": options,
-        "n_states": facts.n_states,
-        "n_actions": facts.n_actions,
-        "max_steps": max_steps,
-        "limit_from": limit_from,
-        "limit_is_success": facts.limit_is_success,
-        "no_model": facts.no_model,
-        "planned_on": facts.planned_on,
-        "map_for_each_run": keys["map_seed"] == "run",
-        "published": keys.get("published", ""),
-    }
-    if facts.model and not about["map_for_each_run"]:
+    record = Task(
+        name=variant.name,
+        env=variant.table.name,
+        title=variant.title,
+        source=facts.source,
+        options=variant.swept,
+        n_states=facts.n_states,
+        n_actions=facts.n_actions,
+        max_steps=max_steps,
+        no_model=facts.no_model,
+        goal_reachable=None,
+        optimal_return=np.nan,
+        optimal_success=np.nan,
+        random_return=np.nan,
+        random_success=np.nan,
+        published=variant.environment.published,
+        limit_from=limit_from,
+        planned_on=facts.planned_on,
+        map_for_each_run=keys.map_seed == "run",
+        limit_is_success=facts.limit_is_success,
+    )
+    if facts.model and not record.map_for_each_run:
         content, inputs = facts.model.digest, {}
     else:
-        content = digest(repr(sorted(deciding.items())), inputs, facts.behaviour)
-    episodes = keys["evaluation_episodes"] if facts.no_model else 0
+        content = digest(repr(keys), inputs, facts.behaviour)
+    episodes = variant.environment.evaluation_episodes if facts.no_model else 0
     return LiveTask(
-        about=about,
-        keys=deciding,
+        record=record,
+        keys=keys,
         model=facts.model,
         approximate_model=facts.approximate_model,
         max_steps=max_steps,
@@ -166,19 +161,53 @@ def build(name: str, env: dict[str, Any], options: dict[str, Any], folder: Path)
     )
 
 
-def _examined(keys: dict[str, Any], folder: Path, timeout: float) -> tuple[Facts, Inputs]:
-    """What can take seconds is done once, and again only when the code behind it changes."""
-    job = partial(examining.examine, keys)
-    if keys.keys() & _SLOW_TO_EXAMINE or sources.runs_users_code(keys):
-        return remembered(job, folder, timeout, isolated=sources.runs_users_code(keys))
-    return isolation.call_here(job, folder)
+def _warn_of_ambiguous_bins(variant: Variant, n_quantities: int) -> None:
+    """`bins = [18, 14]` is an axis, but `envs.discretise` would read it as one grid."""
+    bins = variant.table.values("bins")
+    is_ambiguous = len(bins) == n_quantities > 1 and all(isinstance(count, int) for count in bins)
+    if is_ambiguous and variant.environment.bins == bins[0]:
+        warnings.warn(
+            f"environment {variant.table.name!r}: bins = {bins} is read as an axis of {len(bins)} "
+            f"tasks, each with the same number of bins for all {n_quantities} quantities. For one "
+            f"task with a number for each quantity, write bins = {[bins]}; to keep the axis "
+            f"without this warning, write bins = {[[count] * n_quantities for count in bins]}",
+            stacklevel=1,
+        )
 
 
-def _step_limit(keys: dict[str, Any], facts: Facts) -> tuple[int | None, str]:
+def _step_limit(keys: Environment, facts: Facts) -> tuple[int | None, str]:
     """The limit and who set it. No study can lengthen episodes that the environment cuts."""
-    if "max_steps" not in keys:
+    if keys.max_steps == "own":
         own = facts.model.max_steps if facts.model else facts.cut_at
         return (own, "environment") if own else (DEFAULT_MAX_STEPS, "default")
-    if facts.cut_at and facts.cut_at < (keys["max_steps"] or sources.NO_LIMIT):
+    if facts.cut_at and facts.cut_at < (keys.max_steps or sources.NO_LIMIT):
         return facts.cut_at, "environment"
-    return keys["max_steps"], "study"
+    return keys.max_steps, "study"
+
+
+# The old names, until their users have moved.
+def _variant(env: Any, options: dict[str, Any], name: str = "") -> Variant:
+    if isinstance(env, dict):
+        written = {k: v if KEYS[k].is_axis else [v] for k, v in env.items()}
+        env = EnvTable(name, env.get("title", name), written)
+    return env.variant({f"env.{k}": v for k, v in options.items()})
+
+
+def swept_options(env: Any, settings: dict[str, Any]) -> dict[str, Any]:
+    """Old."""
+    return _variant(env, {k[4:]: v for k, v in settings.items() if k.startswith("env.")}).swept
+
+
+def describe_options(options: dict[str, Any]) -> str:
+    """Old."""
+    return Variant(EnvTable("", "", {}), options, Environment()).name
+
+
+def task_keys(env: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """Old."""
+    return vars(_variant(env, options).environment)
+
+
+def build(name: str, env: Any, options: dict[str, Any], folder: Path) -> LiveTask:
+    """Old."""
+    return build_task(_variant(env, options, name), folder)
