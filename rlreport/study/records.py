@@ -54,6 +54,23 @@ CURVE_COLUMNS = (
     "q_error",
 )
 
+SETTING_ORDER = (
+    *("gamma", "epsilon", "final_epsilon", "epsilon_decay", "target_epsilon"),
+    *("alpha", "final_alpha", "alpha_decay", "n", "trace_decay", "traces", "planning_steps"),
+    *("initial", "visits", "weighting", "episodes", "steps", "max_steps"),
+    *("tol", "theta", "in_place", "max_sweeps", "policy", "behaviour", "first_policy"),
+)
+"""The order of the usual settings in `runs.csv`, among axes and on pages. Any other follows them.
+
+Cells are numbered in this order, so it is part of the stored format. A new setting needs no entry.
+"""
+
+POLICIES = ("policy", "behaviour", "first_policy")
+"""The settings whose value is a policy."""
+
+PUBLISHED_TASKS = ("cliff", "lake", "taxi", "lakes")
+"""The values of an environment's key `published`."""
+
 LABEL_COLUMNS = ("experiment", "stage", "cell", "best", "env", "task")
 """The columns of `runs.csv` that come before the settings."""
 
@@ -95,7 +112,7 @@ ABOUT: dict[str, Any] = {
     "year": None,
     "seed_offset": 0,
     "figures": [],
-    "site": {"home": "", "course": True, "manual": True, "paper": []},
+    "site": {"home": "", "course": True, "manual": True, "paper": [], "template": ""},
 }
 """What a study says about itself, with the values that it has if it says nothing."""
 

@@ -12,7 +12,7 @@ import numpy as np
 from rlreport.mdp import MDP, Floats, Layout
 from rlreport.study import migration
 from rlreport.study.generation import Generation
-from rlreport.study.records import CURVE_COLUMNS, Example, Experiment, Task
+from rlreport.study.records import ABOUT, CURVE_COLUMNS, Example, Experiment, Task
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +49,7 @@ class Results:
         self.year: int | None = self._index["year"]
         self.seed_offset: int = self._index["seed_offset"]
         self.figures: list[str] = self._index["figures"]
-        self.site: dict[str, Any] = self._index["site"]
+        self.site: dict[str, Any] = ABOUT["site"] | self._index["site"]
         self.inputs: dict[str, str | None] = self._index["inputs"]
         self.experiments = {e["name"]: Experiment(**e) for e in self._index["experiments"]}
 

@@ -82,6 +82,7 @@ SITE: dict[str, Check] = {
     "course": flag,
     "manual": flag,
     "paper": each(path, may_be_empty=True),
+    "template": path,
 }
 
 POLICIES = ("policy", "behaviour", "first_policy")
