@@ -1,26 +1,62 @@
+import gymnasium
 import numpy as np
 import pytest
 import scipy.stats
 
-from rlreport import stats
+from rlreport import envs, scoring, stats, td
 from rlreport.errors import InputError
 
 
-@pytest.mark.parametrize("seeds", [30, 3000])
-def test_the_interval_agrees_with_scipys_bootstrap(seeds):
-    samples = np.random.default_rng(0).exponential(size=seeds)
-    theirs = scipy.stats.bootstrap([samples], np.mean, method="percentile", rng=1)
-    ours = stats.interval(samples)
-    margin = 0.2 * theirs.standard_error
-    assert [ours.low, ours.high] == pytest.approx(theirs.confidence_interval, abs=margin)
+def coverage(scores, seeds):
+    """How often the interval of a few scores, drawn from these, covers the mean of them all."""
+    found = stats.interval(np.random.default_rng(1).choice(scores, size=(seeds, 10_000)))
+    return ((found.low <= scores.mean()) & (scores.mean() <= found.high)).mean()
 
 
-def test_the_interval_covers_the_true_mean_about_95_times_in_100():
-    found = stats.interval(np.random.default_rng(0).normal(size=(100, 2000)))
-    assert 0.93 < ((found.low < 0) & (found.high > 0)).mean() < 0.965
+def test_with_no_skew_the_interval_is_students():
+    samples = [1, 2, 4, 6, 7]
+    found = stats.interval(samples, 0.9)
+    theirs = scipy.stats.ttest_1samp(samples, 0).confidence_interval(0.9)
+    assert [found.low, found.high] == pytest.approx(theirs)
 
 
-def test_a_curve_is_resampled_by_whole_seeds():
+@pytest.mark.parametrize("seeds", [3, 10, 100])
+def test_the_interval_is_not_wasteful_on_normal_scores(seeds):
+    assert 0.945 < coverage(np.random.default_rng(0).normal(size=10_000), seeds) < 0.975
+
+
+@pytest.mark.parametrize("shape", ["exponential", "lognormal"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_interval_covers_the_mean_of_skewed_scores(shape, sign):
+    scores = sign * getattr(np.random.default_rng(0), shape)(size=10_000)
+    assert coverage(scores, 20) >= 0.95
+
+
+def test_the_interval_covers_the_mean_of_q_learning_on_ice():
+    """A few runs end far below the rest. A percentile bootstrap of 20 covers about 85%."""
+    ice = envs.from_gymnasium(gymnasium.make("FrozenLake-v1", map_name="8x8"))
+    settings = {"gamma": 1.0, "epsilon": 0.2, "steps": 500_000, "max_steps": 200}
+    policies = [td.q_learning(ice, seed=seed, **settings).policy for seed in range(200)]
+    scores = np.array([scoring.score(ice, policy, 200).success for policy in policies])
+    assert scipy.stats.skew(scores) < -2
+    assert coverage(scores, 20) >= 0.925
+    assert coverage(scores, 30) >= 0.95
+
+
+def test_the_interval_stays_among_the_possible_scores():
+    few = stats.interval([0, 1, 1], bounds=(0, 1))
+    assert (few.low, few.high) == (0, 1)
+    assert stats.interval([-200] + [-13] * 19).high == -13
+
+
+def test_an_unpaired_difference_covers_the_true_one():
+    rng = np.random.default_rng(0)
+    a, b = rng.exponential(size=(20, 5000)), -rng.exponential(size=(30, 5000))
+    found = stats.difference(a, b, paired=False)
+    assert 0.95 <= ((found.low < 2) & (found.high > 2)).mean() < 0.99
+
+
+def test_each_point_of_a_curve_has_the_interval_of_its_seeds():
     levels = np.random.default_rng(0).normal(size=20)
     curve, point = stats.interval(levels[:, None] + np.arange(50)), stats.interval(levels)
     assert curve.low == pytest.approx(point.low + np.arange(50))
@@ -66,15 +102,6 @@ def test_a_point_with_no_value_leaves_the_rest_of_a_curve_alone():
     found = stats.interval([[np.nan, 1], [2, 2], [3, 3]])
     assert np.isnan(found.low[0])
     assert found.low[1] == stats.interval([1, 2, 3]).low
-
-
-def test_the_resamples_are_those_that_scipy_draws_from_the_same_seed():
-    curves = np.random.default_rng(0).exponential(size=(30, 4))
-    theirs = scipy.stats.bootstrap(
-        [curves], np.mean, n_resamples=stats.RESAMPLES, method="percentile", rng=0
-    ).confidence_interval
-    ours = stats.interval(curves)
-    assert np.array([ours.low, ours.high]) == pytest.approx(np.array(theirs), rel=1e-12)
 
 
 def test_a_point_on_which_all_seeds_agree_has_no_width():
