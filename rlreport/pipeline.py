@@ -3,6 +3,7 @@
 The steps import what they need when they have work to do, so that one with none is quick.
 """
 
+import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
@@ -20,6 +21,7 @@ from rlreport.usercode.inputs import changed
 if TYPE_CHECKING:
     from rlreport.study.training.plan import Plan
     from rlreport.study.training.training import Progress
+    from rlreport.study.training.verify import Verification
 
 
 @contextmanager
@@ -56,7 +58,7 @@ def train(plan: "Plan", workers: int | None, scheduler: str | None, progress: "P
     key = digest(
         study.about,
         [repr(asdict(experiment)) for experiment in study.experiments],
-        [repr(task.about) for task in plan.tasks.values()],
+        [repr(task.record) for task in plan.tasks.values()],
         [cell.key for cells in plan.cells.values() for cell in cells],
         code_digest(""),
         versions(),
@@ -78,6 +80,25 @@ def train(plan: "Plan", workers: int | None, scheduler: str | None, progress: "P
     if trained.failures:
         raise RlreportError("\n".join(trained.failures))
     return trained.newly_trained
+
+
+def verify(
+    folder: Path,
+    sample: int | None,
+    workers: int | None,
+    scheduler: str | None,
+    progress: "Progress",
+) -> "Verification":
+    """Build the tasks anew, and retrain `sample` stored runs of each experiment, or all."""
+    from rlreport.study.results import load
+    from rlreport.study.training import verify
+    from rlreport.study.training.plan import read_plan
+    from rlreport.study.training.workers import connect
+
+    shutil.rmtree(work_folder(folder) / "built", ignore_errors=True)
+    plan = read_plan(folder)
+    with connect(cores(workers), scheduler) as pool:
+        return verify.verify(plan, load(folder), sample, pool, progress)
 
 
 def plot(folder: Path, workers: int | None, progress: "Progress") -> int:

@@ -12,6 +12,7 @@ from rlreport.figures.on_a_line import (  # noqa: F401
     walk_on_line,
 )
 from rlreport.figures.panels import Panels
+from rlreport.figures.profiles import profiles  # noqa: F401
 from rlreport.figures.scales import are_numerals  # noqa: F401
 
 __all__ = ["Chart", "Drawing", "GridMap", "Heatmap", "Intervals", "Lines", "Panels", "QTable"]

@@ -199,9 +199,10 @@ def test_tick_labels_say_where_their_ticks_are(ends, log, monkeypatch):
     )
     shown = drawn_texts(figure, monkeypatch)
     labels = [label for label in figure.axes[0].get_xticklabels() if label in shown]
-    spelling = {"×10": "e", "k": "e3", "M": "e6", "G": "e9", "−": "-", ",": ""}
+    spelling = {"\xa0": "", "×10": "e", "k": "e3", "M": "e6", "G": "e9", "−": "-", ",": ""}
 
     assert len(labels) >= 2
+    assert_legible(figure, monkeypatch)
     for label in labels:
         text = label.get_text()
         text = f"1×{text}" if text[:2] == "10" and not text.isascii() and "×" not in text else text

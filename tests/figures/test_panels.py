@@ -7,7 +7,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from rlreport import dp, figures
-from rlreport.analysis.charts import Panels
+from rlreport.analysis.charts import Panels, profiles
 from rlreport.errors import InputError
 from rlreport.figures import formats
 from tests.figures import samples
@@ -72,6 +72,18 @@ def test_a_wide_figure_stacks_for_a_phone_and_keeps_its_shared_axes(monkeypatch)
     a, b, c, d = Panels(steeper, 2, 2, wide=True, share_y="row").stacked(TABLE).axes
     assert a.get_ylim() == b.get_ylim() != c.get_ylim() == d.get_ylim()
     assert all(label.get_visible() for label in b.get_yticklabels())
+
+
+def test_profiles_give_each_method_a_panel_on_one_scale(monkeypatch):
+    methods = ["SARSA", "Q-learning", "Off-policy Monte Carlo control", "Dyna-Q", "MC"]
+    data = pd.DataFrame({"method": np.repeat(methods, 3), "at": ["0.001", "0.03", "0.5"] * 5})
+    data = data.assign(setting="α", mean=range(15), low=range(-1, 14), high=range(1, 16))
+    chart = profiles(5, "method", "at", "setting", "mean", "Expected return")
+    for figure in chart.figure(data), chart.stacked(data):
+        assert [list(ax.lines[0].get_ydata()) for ax in figure.axes][-1] == [12, 13, 14]
+        assert len(figure.axes) == 5 and len({ax.get_ylim() for ax in figure.axes}) == 1
+        with monkeypatch.context() as patch:
+            assert_legible(figure, patch)
 
 
 def test_ticks_that_a_function_chose_are_kept(monkeypatch):

@@ -1,5 +1,6 @@
 """`rlreport serve`, as a browser sees it."""
 
+import hashlib
 import json
 import re
 import time
@@ -10,6 +11,7 @@ from threading import Thread
 
 import pytest
 
+import rlreport
 from rlreport.errors import InputError
 from rlreport.publish.preview import server
 from tests.studies import LAKE, start, write
@@ -48,9 +50,12 @@ class Preview:
         Thread(target=lambda: [self._lines.put(n) for n in process.stdout], daemon=True).start()
         self.port = int(self.printed(r"Serving on http://127\.0\.0\.1:(\d+)/")[1])
 
+    def next_line(self):
+        return self._lines.get(timeout=300)
+
     def printed(self, pattern):
         """The next line that matches. An error that was not awaited fails the test."""
-        while not (found := re.search(pattern, line := self._lines.get(timeout=300))):
+        while not (found := re.search(pattern, line := self.next_line())):
             assert not line.startswith("error"), line
         return found
 
@@ -151,6 +156,56 @@ def test_the_server_outlives_code_that_ends_its_process(preview):
     preview.save("extra.py", FIGURES)
     preview.printed("Trained 0 runs and drew 0 figures")
     preview.printed("up to date")
+
+
+def test_a_deleted_page_offers_the_way_home(preview):
+    preview.save("pages/brief.md", "# Brief\n")
+    preview.printed("up to date")
+    assert preview.get("/pages/brief.html")[0] == 200
+    (preview.folder / "pages/brief.md").unlink()
+    preview.printed("up to date")
+    status, page = preview.get("/pages/brief.html")
+    assert status == 404 and '<a href="/">' in page and "once it is built" not in page
+
+
+WAITS_FOR_AN_EDIT = """
+import os, pathlib
+import numpy as np
+
+def learn(env, gamma, episodes):
+    action = int(pathlib.Path("action.txt").read_text())
+    pathlib.Path(".started").write_text("")
+    while not os.lstat(".go").st_size:
+        pass
+    env.reset()
+    while not any(env.step(1)[2:4]):
+        pass
+    return np.eye(4)[[action] * env.observation_space.n]
+"""
+
+
+@pytest.mark.parametrize("seeds", [1, 2])
+def test_a_file_saved_during_the_first_training_is_trained_on(tmp_path, seeds):
+    study = STUDY.replace("seeds = 2", f"seeds = {seeds}\nshow = 'nothing'")
+    study = "[site]\nmanual = false\ncourse = false\n" + study.replace("= 5", "= 1")
+    folder = write(tmp_path, study, mine=WAITS_FOR_AN_EDIT)
+    (folder / "action.txt").write_text("2")
+    (folder / ".go").write_text("")
+    with start(folder, "serve", "--port", "0", "--workers", "1") as process:
+        try:
+            preview = Preview(folder, process)
+            while not (folder / ".started").exists() and process.poll() is None:
+                time.sleep(0.02)
+            preview.save("action.txt", "0")
+            (folder / ".go").write_text("go")
+            wanted = hashlib.sha256(b"0").hexdigest()
+            while True:
+                line = preview.next_line()
+                assert "Warning" not in line
+                if "up to date" in line and rlreport.load(folder).inputs["action.txt"] == wanted:
+                    break
+        finally:
+            process.kill()
 
 
 def test_the_server_is_on_loopback_and_a_port_in_use_is_named(tmp_path):

@@ -18,7 +18,10 @@ from rlreport.support.files import Swap, digest, status
 _SCRIPT = Path(__file__).with_name("reload.js").read_bytes()
 _SHOWN_IN_PAGES = (".css", ".js", ".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp")
 _NO_PAGE = b"""<!doctype html><meta charset="utf-8"><title>No such page</title>
-<body><p>The site has no such page yet. It will appear here once it is built.</p></body>"""
+<meta name="viewport" content="width=device-width">
+<body><p>The site has no such page. Go to <a href="/">the home page</a>.</p></body>"""
+_NO_SITE = b"""<!doctype html><meta charset="utf-8"><title>Building</title>
+<body><p>The site will appear here once it is built.</p></body>"""
 
 
 @dataclass
@@ -89,7 +92,8 @@ class _Handler(SimpleHTTPRequestHandler):
         else:
             script = b'<script data-version="%s">%s</script>' % (version.encode(), _SCRIPT)
             found = HTTPStatus.OK if page else HTTPStatus.NOT_FOUND
-            self._send(found, "text/html; charset=utf-8", (page or _NO_PAGE) + script)
+            page = page or (_NO_PAGE if (self._site / "index.html").exists() else _NO_SITE)
+            self._send(found, "text/html; charset=utf-8", page + script)
 
     def end_headers(self) -> None:
         self.send_header("Cache-Control", "no-store")

@@ -13,10 +13,10 @@ from pathlib import Path
 from rlreport.publish.preview import builder, server
 from rlreport.publish.site import build
 from rlreport.support.files import WORK, status
-from rlreport.usercode.inputs import PACKAGE_PREFIX, path_of
+from rlreport.usercode.inputs import file_of
 
 _SECONDS_BETWEEN_LOOKS = 0.05
-_MOST_FILES_AFTER_AN_ERROR = 2_000
+_MOST_FILES = 2_000
 
 _OURS = (WORK, "site", "data/metrics", "data/figures", "data/tables")
 
@@ -47,7 +47,9 @@ class _Watcher:
         self._options = folder, workers, scheduler
         self._study = _statuses([self._folder / "study.toml"])
         self._pages = _statuses(build.sources(self._folder))
+        self._at_request: _Statuses = {}
         self._suspects: _Statuses = {}
+        self._is_second_try = False
         self._is_training = False
         self._process: multiprocessing.process.BaseProcess | None = None
         self._request(builder.STUDY)
@@ -61,6 +63,7 @@ class _Watcher:
         if self._is_training and any(path.suffix in (".toml", ".py") for path in edited):
             self.stop_builder()  # It may be slow or stuck, and its finished runs are cached.
         if edited or (self._suspects and _statuses(_users_files(self._folder)) != self._suspects):
+            self._is_second_try = self._suspects is self._at_request
             self._request(builder.STUDY)
         elif pages_edited:
             self._request(builder.PAGES)
@@ -96,6 +99,8 @@ class _Watcher:
             self._process.start()
             theirs.close()
         self._suspects = {}
+        if kind == builder.STUDY:
+            self._at_request = _statuses(_users_files(self._folder))
         with suppress(OSError):  # If the builder has died, `listen` says so.
             self._connection.send(kind)
 
@@ -108,9 +113,10 @@ class _Watcher:
             case "activity":
                 shown.activity = news.content
             case "inputs":
-                files = (name for name in news.content if not name.startswith(PACKAGE_PREFIX))
-                paths = {path_of(name, self._folder) for name in files} - self._study.keys()
-                self._study |= _statuses(p for p in paths if not _is_ours(p, self._folder))
+                # A file may have been saved since it was read, so start from how it was before.
+                for path in filter(None, (file_of(name, self._folder) for name in news.content)):
+                    if not _is_ours(path, self._folder):
+                        self._study.setdefault(path, self._at_request.get(path) or status(path))
             case "plotted":
                 self._is_training = False
                 print(news.content, flush=True)
@@ -123,9 +129,11 @@ class _Watcher:
                     print(f"warning: {notice}", file=sys.stderr, flush=True)
                 print("The site is up to date.", flush=True)
             case "failed":
-                # The mend may be in a file that the study did not get as far as reading.
+                # The mend may be in a file that the study did not get as far as reading, and may
+                # have been saved already. Code that writes a file and fails is tried only twice.
                 if self._is_training:
-                    self._suspects = _statuses(_users_files(self._folder))
+                    now = _statuses(_users_files(self._folder))
+                    self._suspects = now if self._is_second_try else self._at_request
                 self._is_training = False
                 shown.activity, shown.error = "", news.content
                 print(f"error: {news.content}", file=sys.stderr, flush=True)
@@ -149,4 +157,4 @@ def _users_files(folder: Path) -> Iterator[Path]:
             folders[:] = [name for name in visible if not _is_ours(Path(parent, name), folder)]
             yield from (Path(parent, name) for name in files if not name.startswith("."))
 
-    return itertools.islice(every(), _MOST_FILES_AFTER_AN_ERROR)
+    return itertools.islice(every(), _MOST_FILES)
