@@ -9,8 +9,7 @@ import numpy as np
 
 from rlreport.mdp import Floats
 from rlreport.study.generation import Generation
-from rlreport.study.records import ABOUT, CURVE_COLUMNS, SCORE_COLUMNS
-from rlreport.study.reproduced import all_figures
+from rlreport.study.records import ABOUT, CURVE_COLUMNS, SCORE_COLUMNS, all_figures
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,7 +1,10 @@
 """What stored results say about their tasks, experiments and examples."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
+
+from rlreport.study.measures import SCORE_COLUMNS
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -9,28 +12,6 @@ if TYPE_CHECKING:
     from rlreport.mdp import MDP
 
 Kind = Literal["planner", "control", "prediction"]
-
-SCORE_COLUMNS = (
-    "steps",
-    "episodes",
-    "success",
-    "return",
-    "mean_return",
-    "looping",
-    "unfinished",
-    "unlimited_return",
-    "cut",
-    "unvisited",
-    "effective_samples",
-    "sweeps",
-    "backups",
-    "iterations",
-    "estimate",
-    "truth",
-    "error",
-    "agreement",
-    "seconds",
-)
 
 SOLVED_SHARE = 0.95
 """How near the optimum a score must be to be at the task's threshold."""
@@ -76,7 +57,7 @@ LABEL_COLUMNS = ("experiment", "stage", "cell", "best", "env", "task")
 
 RESULT_COLUMNS = (
     "seed",
-    *(name for name in SCORE_COLUMNS if name != "seconds"),
+    *(name for name in SCORE_COLUMNS if name not in ("solved_steps", "seconds")),
     "optimal_return",
     "optimal_success",
     "exact",
@@ -102,9 +83,6 @@ SHOWN = (
 )
 """What an experiment's `show` can ask for."""
 
-MEASURES = ("return", "mean_return", "success")
-"""The scores by which an experiment can choose its best cell."""
-
 ABOUT: dict[str, Any] = {
     "title": "Study",
     "author": "",
@@ -115,6 +93,19 @@ ABOUT: dict[str, Any] = {
     "site": {"home": "", "course": True, "manual": True, "paper": [], "template": ""},
 }
 """What a study says about itself, with the values that it has if it says nothing."""
+
+_FIGURES_OF_KEY = {
+    "published": "rlreport.reproductions.cozma_harris:figures",
+    "textbook": "rlreport.reproductions.sutton_barto:figures",
+}
+"""The function that each key adds to a study's `figures`. They lie above this layer."""
+
+
+def all_figures(listed: list[str], tables: Iterable[dict[str, Any]]) -> list[str]:
+    """A study's `figures`, and those that a key in its environments or experiments stands for."""
+    used = {key for table in tables for key, value in table.items() if value}
+    implied = [figures for key, figures in _FIGURES_OF_KEY.items() if key in used]
+    return list(dict.fromkeys([*listed, *implied]))
 
 
 @dataclass(frozen=True)
@@ -146,6 +137,7 @@ class Task:
         map_for_each_run: Whether each run drew its own map. The four scores are then means over
             the runs' maps, and `runs.csv` has each map's optimum.
         limit_is_success: Whether lasting until the step limit is the aim, as in CartPole.
+        bins: For a binned observation, the `name`, `low`, `high` and `count` of each quantity.
     """
 
     name: str
@@ -168,6 +160,7 @@ class Task:
     planned_on: str = ""
     map_for_each_run: bool = False
     limit_is_success: bool = False
+    bins: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def solved_at(self) -> tuple[str, float]:

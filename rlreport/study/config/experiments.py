@@ -1,18 +1,16 @@
 """Turn one `[[experiments]]` table into an experiment for each of its environments and methods."""
 
 import itertools
-from pathlib import Path
 from typing import Any
 
 from rlreport.errors import InputError
 from rlreport.study.config import settings
-from rlreport.study.config.place import Place
+from rlreport.study.config.parsing import Place
 from rlreport.study.config.settings import Choices
-from rlreport.study.config.study import Study, check_unique
-from rlreport.study.methods import method as own
-from rlreport.study.methods.methods import METHODS, Method
+from rlreport.study.methods import own
+from rlreport.study.methods.builtin import METHODS, Method
 from rlreport.study.records import Experiment
-from rlreport.study.tasks import env_keys
+from rlreport.study.tasks.environment import EnvTable
 from rlreport.support import validation
 from rlreport.support.text import numbered, slug
 from rlreport.usercode.isolation import TIMEOUT
@@ -26,23 +24,37 @@ MAX_SEED = 2**53
 """Past this, a program that reads `runs.csv` as floats would take two seeds for one."""
 
 
-def add_experiments(
-    study: Study, table: dict[str, Any], written: dict[str, Any], place: Place
-) -> None:
-    """Add to the study the experiments of a table's checked keys and `written` settings."""
+def read_experiments(
+    table: dict[str, Any],
+    written: dict[str, Any],
+    place: Place,
+    envs: dict[str, EnvTable],
+    seed_offset: int,
+    taken: list[str],
+) -> list[tuple[Experiment, Method]]:
+    """The experiments of one table, each with its method.
+
+    Args:
+        table: The table's own keys, checked.
+        written: Its other keys, which are settings of its methods.
+        place: Where the table is.
+        envs: The study's environments.
+        seed_offset: What is added to every seed.
+        taken: The names of the experiments before it.
+    """
     with place.blame("env"):
-        envs = [validation.choice("environment", env, study.envs) for env in table["env"]]
-    methods = _methods(table, study.folder, place)
+        chosen = [validation.choice("environment", env, envs) for env in table["env"]]
+    methods = _methods(table, place)
     grids = settings.grids(methods, written, place)
-    added = []
-    for env, (method_name, method) in itertools.product(envs, methods.items()):
+    found: list[tuple[Experiment, Method]] = []
+    for env, (method_name, method) in itertools.product(chosen, methods.items()):
         with place.blame("vary"):
-            grid = _env_axes(study.envs[env][0], table.get("vary", {})) | grids[method_name]
+            grid = envs[env].axes(table.get("vary", {})) | grids[method_name]
         with place.blame():
-            name = _name(study, table, env, method_name)
-            seeds, fresh_seeds = _seeds(table, study.about["seed_offset"])
+            name = _name(table, env, method_name, taken + [e.name for e, _ in found])
+            seeds, fresh_seeds = _seeds(table, seed_offset)
         if method.kind == "planner":
-            map_seeds = grid.get("env.map_seed", study.envs[env][0].get("map_seed", []))
+            map_seeds = grid.get("env.map_seed", envs[env].values("map_seed"))
             seeds, fresh_seeds = seeds if "run" in map_seeds else (0, 0), (0, 0)
         axes = {key: choices for key, choices in grid.items() if len(choices) > 1}
         experiment = Experiment(
@@ -67,17 +79,24 @@ def add_experiments(
             draw_axes=_among(axes, table.get("draw_axes", [])),
             map_tasks=table.get("map_tasks", []),
         )
-        added.append(experiment)
-        study.experiments.append(experiment)
-        study.places[name], study.methods[name] = place, method
-        study.timeouts[name] = table.get("timeout")
+        found.append((experiment, method))
     with place.blame("draw_axes"):
-        _check_draw_axes(table.get("draw_axes", []), added)
+        _check_draw_axes(table.get("draw_axes", []), [experiment for experiment, _ in found])
+    return found
 
 
-def _methods(table: dict[str, Any], folder: Path, place: Place) -> dict[str, Method]:
+def check_unique(what: str, name: str, others: list[str]) -> None:
+    """Refuse a name whose files would be those of another."""
+    for other in others:
+        if slug(other) == slug(name):
+            raise InputError(
+                f"the {what} {name!r} would share its files with {other!r}; rename one"
+            )
+
+
+def _methods(table: dict[str, Any], place: Place) -> dict[str, Method]:
     """Each method by the name that the table gives it."""
-    methods = {}
+    methods, folder = {}, place.file.parent
     kind, renamed = table.get("kind"), table.get("parameters", {})
     for name in table["method"]:
         with place.blame("method"):
@@ -96,21 +115,7 @@ def _methods(table: dict[str, Any], folder: Path, place: Place) -> dict[str, Met
     return methods
 
 
-def _env_axes(env: dict[str, Any], vary: dict[str, Any]) -> Choices:
-    """The environment's options that differ from task to task, each as `env.NAME`."""
-    axes = {key: env[key] for key in env_keys.ENV_AXES if len(env.get(key, ())) > 1}
-    suited = [key for key in env_keys.ENV_AXES if env_keys.suits(key, env)]
-    for key, value in vary.items():
-        if key not in suited and env_keys.suits("options", env):
-            axes[key] = env_keys.OPTION_AXIS(key, value)
-        else:
-            key = validation.choice("option", key, suited)
-            axes[key] = env_keys.ENV_AXES[key](key, value)
-    return {f"env.{key}": value for key, value in axes.items()}
-
-
-def _name(study: Study, table: dict[str, Any], env: str, method: str) -> str:
-    taken = list(study.places)
+def _name(table: dict[str, Any], env: str, method: str, taken: list[str]) -> str:
     if "name" in table:
         name: str = table["name"]
         if len(table["env"]) > 1:
@@ -133,11 +138,11 @@ def _seeds(table: dict[str, Any], offset: int) -> tuple[tuple[int, int], tuple[i
 
 
 def _measure(method: Method, asked: str) -> str:
-    """The score that chooses the best cell. A method with no curve has no mean over training."""
+    """The score that chooses the best cell. A method with no curve is chosen by its return."""
     if method.kind == "prediction":
         return "error"
     has_curve = method.kind == "control" and not method.properties.get("final_only")
-    return "return" if asked == "mean_return" and not has_curve else asked
+    return "return" if asked in ("mean_return", "solved_steps") and not has_curve else asked
 
 
 def _among(axes: Choices, names: list[str]) -> list[str]:

@@ -1,26 +1,16 @@
 """The keys of the study file, each with the check that cleans its value.
 
-Those of an `[envs]` table are in `env_keys`.
+Those of an `[envs]` table are in `tasks/environment.py`.
 """
 
+import re
 from typing import Any, get_args
 
 from rlreport.errors import InputError
-from rlreport.study.methods.methods import METHODS
-from rlreport.study.records import MEASURES, SHOWN, Kind
-from rlreport.study.values import (
-    Check,
-    axes,
-    each,
-    flag,
-    one_of,
-    or_none,
-    path,
-    table,
-    text,
-    typed,
-    whole,
-)
+from rlreport.study.measures import CHOOSE_BY
+from rlreport.study.methods.builtin import METHODS
+from rlreport.study.records import POLICIES, SETTING_ORDER, SHOWN, Kind
+from rlreport.study.values import Check, each, flag, one_of, path, table, text, typed, zero_or_more
 from rlreport.support import validation
 from rlreport.usercode.parameters import HANDED
 
@@ -30,7 +20,7 @@ def _policy(name: str, value: Any) -> list[Any]:
     if isinstance(value, list):
         return [value]
     if not isinstance(value, str):
-        return [whole(name, value)]
+        return [zero_or_more(name, value)]
     if ":" in value:
         return [path(name, value)]
     return [validation.choice(name, value, ["random", "optimal"])]
@@ -50,15 +40,21 @@ def _function(name: str, value: Any) -> str:
     return reference
 
 
+def _figure(name: str, value: Any) -> str:
+    """A function that makes figures, or the name of a figure that is drawn only on request."""
+    is_name = isinstance(value, str) and re.fullmatch(r"[a-z0-9-]+", value)
+    return value if is_name else _function(name, value)
+
+
 def _method(name: str, value: Any) -> str:
-    if isinstance(value, str) and (":" in value or value.strip().lower().endswith(".py")):
+    if isinstance(value, str) and (":" in value or value.strip().lower().endswith((".py", ".ipynb"))):
         return _function(name, value)
     return validation.choice(name, value, METHODS)
 
 
 def _parameters(name: str, value: Any) -> dict[str, str]:
     """A misspelt setting is refused, since the function would run on its own default instead."""
-    known = [*SETTINGS, *HANDED]
+    known = [*SETTING_ORDER, *HANDED]
     return {
         validation.choice("setting", setting, known): text(f"{name}.{setting}", parameter)
         for setting, parameter in table(name, value).items()
@@ -70,8 +66,8 @@ STUDY: dict[str, Check] = {
     "author": text,
     "url": _url,
     "year": validation.count,
-    "seed_offset": whole,
-    "figures": each(_function, may_be_empty=True),
+    "seed_offset": zero_or_more,
+    "figures": each(_figure, may_be_empty=True),
     "site": typed(dict, "a table, [site]"),
     "envs": typed(dict, "tables such as [envs.lake]"),
     "experiments": typed(list, "written [[experiments]], with double brackets"),
@@ -85,39 +81,12 @@ SITE: dict[str, Check] = {
     "template": path,
 }
 
-POLICIES = ("policy", "behaviour", "first_policy")
-"""The settings whose value is a policy."""
-
-SETTINGS = axes(
-    {
-        "gamma": validation.fraction,
-        "epsilon": validation.fraction,
-        "final_epsilon": or_none("none", validation.fraction),
-        "epsilon_decay": or_none("none", validation.step_size),
-        "target_epsilon": or_none("none", validation.fraction),
-        "alpha": or_none("mean", validation.step_size),
-        "final_alpha": or_none("none", validation.step_size),
-        "alpha_decay": or_none("none", validation.step_size),
-        "n": validation.count,
-        "trace_decay": validation.fraction,
-        "traces": one_of("replacing", "accumulating"),
-        "planning_steps": whole,
-        "initial": validation.finite,
-        "visits": one_of("first", "every"),
-        "weighting": one_of("weighted", "ordinary"),
-        "episodes": validation.count,
-        "steps": validation.count,
-        "max_steps": validation.count,
-        "tol": validation.positive,
-        "theta": or_none("none", validation.positive),
-        "in_place": flag,
-        "max_sweeps": validation.count,
-    }
-) | dict.fromkeys(POLICIES, _policy)
-"""The settings whose values are checked as the file is read, in the order in which pages list them.
-
-Every parameter of a method is a setting. One that is not here is left to the method to check.
-"""
+STUDY_SETTINGS: dict[str, Check] = {
+    "gamma": each(validation.fraction),
+    **dict.fromkeys(("episodes", "steps", "max_steps"), each(validation.count)),
+    **dict.fromkeys(POLICIES, _policy),
+}
+"""The settings that the study itself uses. A method's signature says how to check any other."""
 
 EXPERIMENT: dict[str, Check] = {
     "name": text,
@@ -130,9 +99,9 @@ EXPERIMENT: dict[str, Check] = {
     "timeout": validation.positive,
     "vary": table,
     "seeds": validation.count,
-    "first_seed": whole,
-    "fresh_seeds": whole,
-    "choose_by": one_of(*MEASURES),
+    "first_seed": zero_or_more,
+    "fresh_seeds": zero_or_more,
+    "choose_by": one_of(*CHOOSE_BY),
     "checkpoints": validation.count,
     "spacing": one_of("even", "log"),
     "compare": each(text),

@@ -5,18 +5,15 @@ from typing import Any
 from rlreport.errors import InputError
 from rlreport.study import values
 from rlreport.study.config import keys
-from rlreport.study.config.place import Place
-from rlreport.study.methods.method import PlainMethod
-from rlreport.study.methods.methods import METHODS, Method
-from rlreport.study.records import RUN_COLUMNS
+from rlreport.study.config.parsing import Place
+from rlreport.study.methods.builtin import METHODS, Method
+from rlreport.study.methods.own import PlainMethod
+from rlreport.study.records import RUN_COLUMNS, SETTING_ORDER
 from rlreport.support import validation
 from rlreport.usercode.parameters import REQUIRED
 
 Choices = dict[str, list[Any]]
 """The values of each setting. One with several is an axis."""
-
-_OURS_TO_CHECK = ("gamma", "episodes", "steps", "max_steps", *keys.POLICIES)
-"""The settings of a plain function that the study itself uses. The others are its own business."""
 
 
 def grids(methods: dict[str, Method], written: dict[str, Any], place: Place) -> dict[str, Choices]:
@@ -39,24 +36,27 @@ def grids(methods: dict[str, Method], written: dict[str, Any], place: Place) -> 
 def _setting(method: Method, key: str) -> str:
     """The setting that a key names, in any letter case; or `""` if the method has none such."""
     spellings = {name: name for name in method.settings}
-    if isinstance(method, PlainMethod):
-        spellings |= {parameter: name for name, parameter in method.parameters.names.items()}
+    spellings |= {setting.parameter: name for name, setting in method.settings.items()}
     if key in spellings:
         return spellings[key]
     folded = {spelling.casefold(): name for spelling, name in spellings.items()}
     if key.strip().casefold() in folded:
         return folded[key.strip().casefold()]
     takes_any = isinstance(method, PlainMethod) and method.parameters.takes_any
-    is_free = key.isidentifier() and key not in (*_OURS_TO_CHECK, *RUN_COLUMNS)
+    is_free = key.isidentifier() and key not in (*keys.STUDY_SETTINGS, *RUN_COLUMNS)
     return key if takes_any and is_free else ""
 
 
-def _check(method: Method, setting: str) -> values.Check:
-    if setting in keys.SETTINGS and (
-        setting in _OURS_TO_CHECK or not isinstance(method, PlainMethod)
-    ):
-        return keys.SETTINGS[setting]
-    return values.each(values.anything)
+def _check(method: Method, name: str) -> values.Check:
+    """The check for a setting's value, or for a list of them."""
+    if name in keys.STUDY_SETTINGS:
+        return keys.STUDY_SETTINGS[name]
+    setting = method.settings.get(name)
+    if setting is None or setting.check is None:
+        return values.each(values.anything)
+    if setting.default is None and setting.check is not validation.flag:
+        return values.each(values.or_none("mean" if name == "alpha" else "none", setting.check))
+    return values.each(setting.check)
 
 
 def _unknown(key: str, methods: dict[str, Method]) -> InputError:
@@ -69,7 +69,7 @@ def _unknown(key: str, methods: dict[str, Method]) -> InputError:
 
 
 def _complete(name: str, method: Method, given: Choices) -> Choices:
-    defaults = {key: [value] for key, value in method.settings.items() if key != "max_steps"}
+    defaults = {key: [s.default] for key, s in method.settings.items() if key != "max_steps"}
     if method.kind != "planner":
         if "episodes" in given or "steps" in given:
             defaults |= {"episodes": [None], "steps": [None]}
@@ -82,7 +82,7 @@ def _complete(name: str, method: Method, given: Choices) -> Choices:
             raise InputError(f"{name} needs {key}")
     if isinstance(method, PlainMethod):
         _check_plain(name, method, grid)
-    order = [*(key for key in keys.SETTINGS if key in grid), *grid]
+    order = [*(key for key in SETTING_ORDER if key in grid), *grid]
     return {key: grid[key] for key in order}
 
 
@@ -91,7 +91,7 @@ def _check_plain(name: str, method: PlainMethod, grid: Choices) -> None:
     parameters = method.parameters
     for key in ("gamma", "episodes", "steps"):
         if grid.get(key, [None]) != [None]:
-            grid[key] = keys.SETTINGS[key](key, grid[key])  # It may be the function's default.
+            grid[key] = keys.STUDY_SETTINGS[key](key, grid[key])  # It may be a default.
     fixed = ["gamma"]
     if method.kind != "planner":
         unit, other = ("steps", "episodes") if grid["steps"] != [None] else ("episodes", "steps")

@@ -29,7 +29,7 @@ def score(cell: Cell, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
     """The run's scores, and its curve. A column that is short belongs to the last checkpoints."""
     model = cell.task.model_for(seed)
     exact_q = truth.exact_q(cell, model) if model else None
-    result, seconds = _learn(cell, seed, cell.checkpoints, exact_q=exact_q)
+    result = _learn(cell, seed, cell.checkpoints, exact_q=exact_q)
     points, visited = result.checkpoints, result.visits.any(axis=1)
     scores = {
         "steps": result.steps,
@@ -37,7 +37,7 @@ def score(cell: Cell, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
         "cut": result.cut,
         "effective_samples": result.effective_samples,
         "unvisited": 1 - visited[model.reachable].mean() if model else None,
-        "seconds": seconds,
+        "seconds": result.seconds,
     }
     curve = {name: getattr(points, name) for name in _PROGRESS}
 
@@ -46,6 +46,10 @@ def score(cell: Cell, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
         curve |= {"success": scored.success, "return": scored.expected_return}
         scores |= truth.last_scores(scored)
         scores["mean_return"] = _mean_over_training(scored.expected_return, cell.checkpoints)
+        if model and not cell.method.properties.get("final_only"):
+            column, level = truth.threshold(cell.task, seed if cell.task.varies else 0)
+            reached = points.steps[curve[column] >= level - 1e-9 * abs(level)]
+            scores["solved_steps"] = reached[0] if len(reached) else None
     elif model:
         exact = truth.true_values(cell, model)
         curve["estimate"] = (points.values * model.start).sum(axis=1)
@@ -58,7 +62,7 @@ def score(cell: Cell, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
 def example(cell: Cell, seed: int) -> dict[str, Any]:
     """The arrays that `records.Example` lists for a learner."""
     model = cell.task.model_for(seed)
-    result = _learn(cell, seed, _early_and_late(cell), history=True)[0]
+    result = _learn(cell, seed, _early_and_late(cell), history=True)
     points = result.checkpoints
     arrays = {name: getattr(result, name) for name in ("values", "q", "visits")}
     if result.q is None:
@@ -85,8 +89,8 @@ def example(cell: Cell, seed: int) -> dict[str, Any]:
     return arrays
 
 
-def _learn(cell: Cell, seed: int, checkpoints: Sequence[int], **extras: Any) -> tuple[Any, float]:
-    return cell.method.timed_call(
+def _learn(cell: Cell, seed: int, checkpoints: Sequence[int], **extras: Any) -> Any:
+    return cell.method.call(
         cell.task.env(seed),
         cell.settings,
         seed=seed,

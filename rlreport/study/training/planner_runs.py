@@ -25,7 +25,7 @@ _NOTICEABLE = 1e-6
 def score(cell: Cell, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
     """The run's scores, and its residual in each of the sweeps that are kept."""
     task, model, gamma = cell.task, _model(cell, seed), cell.settings["gamma"]
-    solution, seconds = cell.method.timed_call(model, cell.settings, seed=seed, record=True)
+    solution, seconds = cell.method.timed_plan(model, cell.settings, seed=seed, record=True)
     scores = {name: getattr(solution, name) for name in ("sweeps", "backups", "iterations")}
     scores["seconds"] = seconds
     given = cell.settings.get("policy")

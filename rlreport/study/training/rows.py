@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from rlreport.mdp import Floats
-from rlreport.study.config.keys import POLICIES, SETTINGS
 from rlreport.study.records import (
     CURVE_COLUMNS,
     LABEL_COLUMNS,
+    POLICIES,
+    SETTING_ORDER,
     RESULT_COLUMNS,
     SCORE_COLUMNS,
     Experiment,
@@ -32,7 +33,7 @@ def columns(trained: Trained) -> list[str]:
     used = [name for e in trained.plan.study.experiments for name in e.settings | e.axes]
     settings = [
         name
-        for name in [*SETTINGS, *used]
+        for name in [*SETTING_ORDER, *used]
         if name not in _NO_COLUMN and not name.startswith("env.")
     ]
     return list(dict.fromkeys([*LABEL_COLUMNS, *options, "method", *settings, *RESULT_COLUMNS]))
@@ -66,7 +67,6 @@ def rows(trained: Trained) -> Iterator[tuple[dict[str, Any], Floats]]:
                     "optimal_return": task.optimal_return,
                     "optimal_success": task.optimal_success,
                     "exact": not task.no_model,
-                    "solved_steps": _solved_steps(experiment, task, curve),
                     "checkpoints": len(curve),
                     "run": job.key,
                 }
@@ -83,12 +83,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | dict) or (isinstance(value, int) and abs(value) >= _LEAST_ROUNDED):
         return json.dumps(value, ensure_ascii=False)
     return value
-
-
-def _solved_steps(experiment: Experiment, task: Task, curve: Floats) -> float | None:
-    """The steps used by the first checkpoint whose score is at the task's level."""
-    if experiment.properties.get("final_only"):
-        return None
-    score, level = task.solved_at
-    reached = np.flatnonzero(curve[:, CURVE_COLUMNS.index(score)] >= level - 1e-9 * abs(level))
-    return float(curve[reached[0], CURVE_COLUMNS.index("steps")]) if len(reached) else None

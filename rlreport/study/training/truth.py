@@ -1,5 +1,6 @@
 """The exact answers that runs are held against."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -36,6 +37,22 @@ def last_scores(score: "scoring.Score[Any]") -> dict[str, float]:
         "unfinished": score.unfinished,
     }
     return {name: float(np.ravel(value)[-1]) for name, value in columns.items()}
+
+
+@lru_cache(maxsize=1024)
+def threshold(task: LiveTask, map_seed: int) -> tuple[str, float]:
+    """The score, and its level, that count as near the optimum on a task that has a model."""
+    model = task.model_for(map_seed)
+    assert model is not None
+    best = scoring.optimum(model, task.max_steps)
+    chance = scoring.random_policy(model, task.max_steps)
+    return replace(
+        task.record,
+        optimal_return=best.expected_return,
+        optimal_success=best.success,
+        random_return=chance.expected_return,
+        random_success=chance.success,
+    ).solved_at
 
 
 @lru_cache(maxsize=4)

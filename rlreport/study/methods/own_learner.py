@@ -30,7 +30,7 @@ def run(
     checkpoints: Sequence[int],
     history: bool = False,
     exact_q: Floats | None = None,
-) -> tuple[SimpleNamespace, float]:
+) -> SimpleNamespace:
     """A result like `learning.Run`, and its seconds. `world` is a model or an environment.
 
     For a function that does not yield, the tables of its checkpoints hold only the last.
@@ -69,7 +69,9 @@ def run(
         )
     if unit == "episodes":
         account.leave_episode()
-    return curve.finish(len(checkpoints)), seconds
+    result = curve.finish(len(checkpoints))
+    result.seconds = seconds
+    return result
 
 
 def _arguments(

@@ -1,18 +1,17 @@
 """A user's function as a `Method`. It is loaded only in the helper process that runs it."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rlreport import usercode
-from rlreport.envs.simulator import ModelEnv
 from rlreport.errors import InputError
 from rlreport.study.built import remembered
-from rlreport.study.config.keys import POLICIES
-from rlreport.study.methods import learner, planner
-from rlreport.study.methods.methods import Method, settings_of
-from rlreport.study.records import RUN_COLUMNS, Kind
+from rlreport.study.methods.builtin import Method, Setting, settings_of
+from rlreport.study.records import POLICIES, RUN_COLUMNS, Kind
 from rlreport.support import seeding
 from rlreport.usercode.parameters import Parameters, read_parameters
 
@@ -32,7 +31,7 @@ _STAND_IN = (
 class CopiedMethod(Method):
     """A function with `@learner` over it, as `rlreport copy` writes. It is called as ours are."""
 
-    defaults: dict[str, Any]
+    declared: dict[str, Setting]
     own = True
 
     @property
@@ -41,9 +40,9 @@ class CopiedMethod(Method):
         return usercode.current().function(self.path, keep=True)
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """The default of each setting, or `REQUIRED`."""
-        return self.defaults
+    def settings(self) -> dict[str, Setting]:
+        """Its settings, as they were read when the study was."""
+        return self.declared
 
     def call(self, env: Any, settings: dict[str, Any], **offered: Any) -> Any:
         """Call it with every generator seeded, in case an edit makes one of its own."""
@@ -59,30 +58,46 @@ class PlainMethod(Method):
     own = True
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """The default of each setting, or `REQUIRED`."""
-        return self.parameters.defaults
+    def settings(self) -> dict[str, Setting]:
+        """Its parameters, and the settings that the study needs even if the function has none."""
+        names, defaults = self.parameters.names, self.parameters.defaults
+        return {name: Setting(names.get(name, name), defaults[name]) for name in defaults}
 
     def call(self, env: Any, settings: dict[str, Any], **offered: Any) -> Any:
-        """Run it, and return a result that has the attributes of one of ours."""
-        return self.timed_call(env, settings, **offered)[0]
+        """Run it, and return the same type of result as one of ours."""
+        if self.kind == "planner":
+            return self.timed_plan(env, settings, **offered)[0]
+        from rlreport.study.methods import own_learner
 
-    def timed_call(self, env: Any, settings: dict[str, Any], **offered: Any) -> tuple[Any, float]:
-        """Its file is run anew each time, so that no run sees what another left in a global."""
-        with seeding.seeded(offered["seed"]):
-            function = usercode.current().function(self.path)
-            try:
-                if self.kind == "planner":
-                    return planner.run(function, self.parameters, env, settings, **offered)
-                return learner.run(function, self.parameters, self.kind, env, settings, **offered)
-            except (IndexError, TypeError, ValueError) as error:
-                if getattr(settings.get("policy"), "ndim", 0) == 1:
-                    error.add_note(_GIVEN_ACTIONS)
-                raise
-            except AttributeError as error:
-                if isinstance(error.obj, ModelEnv):
-                    error.add_note(_STAND_IN)
-                raise
+        with self._loaded(settings, offered["seed"]) as function:
+            return own_learner.run(function, self.parameters, self.kind, env, settings, **offered)
+
+    def timed_plan(self, model: Any, settings: dict[str, Any], **offered: Any) -> tuple[Any, float]:
+        """A planner's solution, and the seconds that it took."""
+        from rlreport.study.methods import own_planner
+
+        with self._loaded(settings, offered["seed"]) as function:
+            return own_planner.run(function, self.parameters, model, settings, **offered)
+
+    @contextmanager
+    def _loaded(self, settings: dict[str, Any], seed: int) -> Iterator[Callable[..., Any]]:
+        """The function, with all randomness seeded and a hint added to two common errors.
+
+        Its file is run anew each time, so that no run sees what another left in a global.
+        """
+        from rlreport.envs.simulator import ModelEnv
+
+        try:
+            with seeding.seeded(seed):
+                yield usercode.current().function(self.path)
+        except (IndexError, TypeError, ValueError) as error:
+            if getattr(settings.get("policy"), "ndim", 0) == 1:
+                error.add_note(_GIVEN_ACTIONS)
+            raise
+        except AttributeError as error:
+            if isinstance(error.obj, ModelEnv):
+                error.add_note(_STAND_IN)
+            raise
 
     def identity(self) -> list[Any]:
         """A study's `parameters` table can make two methods of one function."""
@@ -94,7 +109,7 @@ def load(
 ) -> Method:
     """The method that `file.py:function` refers to, with the study's `kind` and `parameters`."""
     fields, inputs = remembered(partial(_inspect, reference, kind, renamed), folder, timeout)
-    made = CopiedMethod if "defaults" in fields else PlainMethod
+    made = CopiedMethod if "declared" in fields else PlainMethod
     return made(path=reference, inputs=inputs, **fields)
 
 
@@ -105,7 +120,7 @@ def _inspect(reference: str, kind: Kind | None, renamed: dict[str, str]) -> dict
     if hasattr(function, "box"):
         if kind not in (None, function.kind):
             raise InputError(f"kind is {kind!r}, but {short} is a {function.kind} learner")
-        return {"described": (function.kind, function.label), "defaults": settings_of(function)}
+        return {"described": (function.kind, function.label), "declared": settings_of(function)}
     kind = kind or "control"
     parameters = read_parameters(function, kind, renamed, _RESERVED)
     return {
