@@ -9,7 +9,7 @@ import pandas as pd
 
 from rlreport import stats
 from rlreport.analysis import findings, words
-from rlreport.study.config.keys import SETTINGS
+from rlreport.study.records import SETTING_ORDER as SETTINGS
 from rlreport.study.records import Example, Experiment, Task
 from rlreport.study.results import Results
 from rlreport.support.text import slug

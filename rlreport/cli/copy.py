@@ -14,7 +14,7 @@ def copy(
 ) -> None:
     """Write one of our learners into METHOD.py, for you to edit and run beside ours."""
     from rlreport.learning.copying import standalone_source
-    from rlreport.study.methods.methods import METHODS
+    from rlreport.study.methods.builtin import METHODS
 
     name = validation.choice("method", name, METHODS)
     if METHODS[name].kind == "planner":

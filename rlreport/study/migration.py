@@ -52,7 +52,7 @@ def check_unmixed(stored: Generation, table: "pd.DataFrame") -> None:
 
 
 def _experiment(old: dict[str, Any]) -> dict[str, Any]:
-    from rlreport.study.methods.methods import METHODS
+    from rlreport.study.methods.builtin import METHODS
 
     method = METHODS[old["method"]]
     choose_by = "error" if old["kind"] == "prediction" else "return"

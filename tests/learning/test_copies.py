@@ -15,7 +15,7 @@ from rlreport.cli.copy import copy
 from rlreport.errors import InputError
 from rlreport.learning import NotCompiledWarning, learner
 from rlreport.learning.copying import standalone_source
-from rlreport.study.methods.methods import METHODS
+from rlreport.study.methods.builtin import METHODS
 from tests.learning.tasks import bandit, model, random_mdp
 
 pytestmark = pytest.mark.filterwarnings("error::rlreport.learning.NotCompiledWarning")

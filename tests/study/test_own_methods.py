@@ -9,7 +9,7 @@ from rlreport import analysis, envs, scoring
 from rlreport.errors import InputError, RlreportError
 from rlreport.learning import NotCompiledWarning
 from rlreport.learning.copying import standalone_source
-from rlreport.study.methods.methods import METHODS
+from rlreport.study.methods.builtin import METHODS
 from rlreport.study.records import CURVE_COLUMNS
 from rlreport.study.training.plan import read_plan
 from tests.studies import LAKE, metrics, train, with_corridor, write

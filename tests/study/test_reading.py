@@ -5,8 +5,8 @@ import pytest
 
 from rlreport.errors import InputError
 from rlreport.study.config import keys
-from rlreport.study.methods.methods import METHODS
-from rlreport.study.tasks import env_keys
+from rlreport.study.methods.builtin import METHODS
+from rlreport.study.tasks.environment import KEYS
 from rlreport.study.training.plan import read_plan
 from tests.studies import LAKE, MAP, ROOT, write
 
@@ -220,5 +220,6 @@ def test_a_limit_among_the_options_of_an_id_is_not_passed_off_as_used(tmp_path):
 
 def test_the_manual_lists_every_key_and_method():
     manual = (ROOT / "docs/manual/study-file.md").read_text(encoding="utf-8")
-    names = {*keys.STUDY, *env_keys.ENV, *keys.SETTINGS, *keys.SITE, *keys.EXPERIMENT, *METHODS}
+    settings = {name for method in METHODS.values() for name in method.settings}
+    names = {*keys.STUDY, *KEYS, *settings, *keys.SITE, *keys.EXPERIMENT, *METHODS}
     assert [name for name in names if not re.search(rf"[`\[\n]{name}\b", manual)] == []

@@ -7,7 +7,7 @@ import pytest
 import rlreport
 from rlreport import analysis, envs, montecarlo, scoring
 from rlreport.errors import ConvergenceError, InputError
-from rlreport.study.methods.methods import METHODS
+from rlreport.study.methods.builtin import METHODS
 from rlreport.study.records import CURVE_COLUMNS
 from tests.studies import LAKE, MAP, OWN_ENV, ROOT, metrics, results, train, with_corridor, write
 

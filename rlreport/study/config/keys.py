@@ -47,7 +47,9 @@ def _figure(name: str, value: Any) -> str:
 
 
 def _method(name: str, value: Any) -> str:
-    if isinstance(value, str) and (":" in value or value.strip().lower().endswith((".py", ".ipynb"))):
+    if isinstance(value, str) and (
+        ":" in value or value.strip().lower().endswith((".py", ".ipynb"))
+    ):
         return _function(name, value)
     return validation.choice(name, value, METHODS)
 

@@ -13,7 +13,7 @@ from typing import Any, Literal, Protocol
 
 from rlreport.errors import InputError
 from rlreport.study import values
-from rlreport.study.reproduced import PUBLISHED_TASKS
+from rlreport.study.records import PUBLISHED_TASKS
 from rlreport.study.values import Check, each, flag, one_of, path, text, zero_or_more
 from rlreport.support import validation
 from rlreport.support.validation import count

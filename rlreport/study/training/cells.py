@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from rlreport.study.methods.methods import Method
+from rlreport.study.methods.builtin import Method
 from rlreport.study.tasks.tasks import LiveTask
 from rlreport.usercode import Inputs
 

@@ -11,10 +11,8 @@ from typing import Any
 import numpy as np
 
 from rlreport.errors import InputError
-from rlreport.study.config.keys import POLICIES
-from rlreport.study.config.reading import read_study
-from rlreport.study.config.study import Study
-from rlreport.study.records import Experiment
+from rlreport.study.config.study import Study, read_study
+from rlreport.study.records import POLICIES, Experiment
 from rlreport.study.tasks import policies, tasks
 from rlreport.study.tasks.env_keys import SOURCES
 from rlreport.study.tasks.tasks import LiveTask

@@ -4,18 +4,14 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from rlreport.mdp import Floats
 from rlreport.study.records import (
-    CURVE_COLUMNS,
     LABEL_COLUMNS,
     POLICIES,
-    SETTING_ORDER,
     RESULT_COLUMNS,
     SCORE_COLUMNS,
+    SETTING_ORDER,
     Experiment,
-    Task,
 )
 from rlreport.study.training import runner
 from rlreport.study.training.training import Trained, fresh_runs, stored, sweep_runs

@@ -12,7 +12,7 @@ import numpy as np
 from rlreport.errors import InputError, RlreportError
 from rlreport.learning import NotCompiledWarning
 from rlreport.study.cache import Cache
-from rlreport.study.methods.method import PlainMethod
+from rlreport.study.methods.own import PlainMethod
 from rlreport.study.records import SCORE_COLUMNS, Experiment, Task
 from rlreport.study.tasks import baselines
 from rlreport.study.tasks.tasks import LiveTask
