@@ -7,12 +7,10 @@ $$v_*(s) = \max_a \sum_{s', r} p(s', r \mid s, a) \, [r + \gamma \, v_*(s')].$$
 A solver that cannot reach it raises `ConvergenceError`.
 """
 
-from rlreport.dp.evaluation import evaluate
-from rlreport.dp.horizon import backward_induction
+from rlreport.dp.exact import backward_induction, evaluate, solve
 from rlreport.dp.operators import action_values, improve
 from rlreport.dp.planners import policy_evaluation, policy_iteration, value_iteration
 from rlreport.dp.solution import History, Solution
-from rlreport.dp.solver import solve
 
 __all__ = [
     "History",

@@ -2,17 +2,26 @@
 
 from collections.abc import Callable
 
-from rlreport.envs.gym.registry import cartpole, make
+from rlreport.envs.gym.making import (
+    cartpole,
+    discretise,
+    make,
+    with_action_mask,
+    with_reset_options,
+)
 from rlreport.envs.gym.sampling import sample_model, step_limit
 from rlreport.envs.gym.tables import from_gymnasium
-from rlreport.envs.gym.wrappers import discretise, with_action_mask, with_reset_options
 from rlreport.envs.simulator import as_gymnasium
 from rlreport.envs.tasks.cards import blackjack
-from rlreport.envs.tasks.chains import gambler, maximisation_bias, one_state_loop, random_walk
-from rlreport.envs.tasks.forest import forest
+from rlreport.envs.tasks.chains import (
+    forest,
+    gambler,
+    maximisation_bias,
+    one_state_loop,
+    random_walk,
+)
 from rlreport.envs.tasks.grids import dyna_maze, four_by_three, gridworld, windy_gridworld
-from rlreport.envs.tasks.lake import frozen_lake
-from rlreport.envs.tasks.maps import random_map
+from rlreport.envs.tasks.lake import frozen_lake, random_map
 from rlreport.envs.tasks.racing import racetrack
 from rlreport.envs.tasks.rental import car_rental
 from rlreport.mdp import MDP

@@ -6,16 +6,20 @@ from functools import cached_property
 from itertools import accumulate
 from operator import index
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import gymnasium
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Discrete
 
-from rlreport.envs.tasks import layouts
+from rlreport.envs.gym.known import map_attributes
 from rlreport.errors import InputError
 from rlreport.mdp import MDP, Outcome, spaces
 from rlreport.support import validation
+
+_PLAYED: WeakKeyDictionary[MDP, dict[int, dict[int, Any]]] = WeakKeyDictionary()
+"""Each model's outcomes by state and action, as far as they have been read. Runs share them."""
 
 
 def as_gymnasium(mdp: MDP, max_steps: int | None = None, seed: int | None = None) -> "ModelEnv":
@@ -48,6 +52,7 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         model: The model that it samples.
         truncates_at: The step at which it truncates an episode, or `None`.
         s: The number of the present state. As in Gymnasium's own tasks, it may be set.
+        pair: The number, `s * nA + a`, of the state and action of the last step.
         initial_state_distrib: The probability of starting in each state.
         nS: The number of states.
         nA: The number of actions.
@@ -60,7 +65,7 @@ class ModelEnv(gymnasium.Env[Any, Any]):
             raise InputError(f"as_gymnasium takes an MDP, not {type(mdp).__name__}")
         self.model, self.initial_state_distrib = mdp, mdp.start
         self.nS, self.nA = mdp.n_states, mdp.n_actions
-        for name, value in layouts.attributes(mdp.layout).items():
+        for name, value in map_attributes(mdp.layout).items():
             setattr(self, name, value)
         self.truncates_at = validation.count("max_steps", max_steps) if max_steps else mdp.max_steps
         self.spec = EnvSpec("Model-v0", f"{__name__}:ModelEnv", max_episode_steps=self.truncates_at)
@@ -83,7 +88,9 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         self._must_copy = _is_mutable(shown[0])
         self._starts = np.flatnonzero(mdp.start).tolist()
         self._start_bounds = _bounds(mdp.start[self._starts].tolist())
+        self._played = _PLAYED.setdefault(mdp, {})
         self._moves: dict[int, tuple[list[float], list[Any]]] = {}
+        self.pair = -1
         self._steps = 0
         self.s: Any = None
         if seed is not None:
@@ -117,10 +124,10 @@ class ModelEnv(gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Take an action, and return `(observation, reward, terminated, truncated, info)`."""
-        if self.s is None:
-            raise gymnasium.error.ResetNeeded("Cannot call env.step() before calling env.reset()")
-        pair = self.s * self.nA + self._number(action)
-        bounds, moves = self._moves.get(pair) or self._load(pair)
+        try:
+            self.pair, bounds, moves = self._played[self.s][index(action)]
+        except (KeyError, TypeError):
+            self.pair, bounds, moves = self._look_up(action)
         chosen = bisect(bounds, self.np_random.random()) if bounds else 0
         probability, self.s, reward, ended, observation, mask = moves[chosen]
         self._steps += 1
@@ -133,6 +140,17 @@ class ModelEnv(gymnasium.Env[Any, Any]):
 
     def render(self) -> None:
         """Show nothing, as Gymnasium's tasks do when they have no `render_mode`."""
+
+    def _look_up(self, action: Any) -> tuple[int, list[float], list[Any]]:
+        """The pair and the outcomes of an action that is new in this state, or is no number."""
+        if self.s is None:
+            raise gymnasium.error.ResetNeeded("Cannot call env.step() before calling env.reset()")
+        number = self._number(action)
+        pair = self.s * self.nA + number
+        found = pair, *(self._moves.get(pair) or self._load(pair))
+        if self._number_of_action is index:
+            self._played.setdefault(self.s, {})[number] = found
+        return found
 
     def _number(self, action: Any) -> int:
         """The action's number. As in Gymnasium's tasks, 2.0 will do for action 2."""

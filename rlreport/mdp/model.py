@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rlreport.errors import InputError
-from rlreport.mdp import invariants, names, rules, search
+from rlreport.mdp import names, rules, search
 from rlreport.mdp.arrays import SUM_TOLERANCE, frozen, handed_over, outcomes
 from rlreport.mdp.layout import Layout
 from rlreport.support import validation
@@ -20,6 +20,9 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Outcome = tuple[float, int, float, bool]
 """A probability, the next state, the reward, and whether the episode ends."""
+
+DEFAULT_MAX_STEPS = 1000
+"""The step limit of a task that has none of its own."""
 
 _DTYPES = {
     "offsets": np.int64,
@@ -31,6 +34,7 @@ _DTYPES = {
     "start": np.float64,
     "observation": np.int32,
 }
+_PER_OUTCOME = ("probability", "successor", "reward", "ended", "goal")
 
 
 class Origin(NamedTuple):
@@ -109,9 +113,9 @@ class MDP:
             object.__setattr__(self, name, names.checked(name, getattr(self, name), size))
         for name in _DTYPES:
             self._store(name, getattr(self, name))
-        invariants.check_shapes(self)
+        _check_shapes(self)
         self._drop_impossible()
-        invariants.check_outcomes(self)
+        _check_outcomes(self)
         self._normalise()
 
     @classmethod
@@ -327,11 +331,11 @@ class MDP:
         kept = self.probability != 0
         if (forbidding := kept & (self.reward == -np.inf)).any():
             allowed = np.ones(self.n_states * self.n_actions, dtype=bool)
-            allowed[invariants.pair_of(self, np.flatnonzero(forbidding))] = False
+            allowed[_pair_of(self, np.flatnonzero(forbidding))] = False
             kept &= self._per_outcome(allowed)
         if not kept.all():
             self._store("offsets", np.append(0, np.cumsum(kept))[self.offsets])
-            for name in invariants.PER_OUTCOME:
+            for name in _PER_OUTCOME:
                 if (array := getattr(self, name)) is not None:
                     self._store(name, array[kept])
         if (stuck := np.diff(self.offsets[:: self.n_actions]) == 0).any():
@@ -360,3 +364,47 @@ class MDP:
         if gaps.max() > 1e-13:
             counts = np.diff(self.offsets)[has_outcomes]
             self._store("probability", self.probability / np.repeat(totals, counts))
+
+
+def _pair_of(mdp: MDP, outcome: Any) -> Any:
+    """The number of the state-action pair to which an outcome, or each of several, belongs."""
+    return np.searchsorted(mdp.offsets, outcome, "right") - 1
+
+
+def _check_shapes(mdp: MDP) -> None:
+    """Refuse arrays whose sizes do not agree."""
+    lengths = dict.fromkeys(_PER_OUTCOME, len(mdp.probability))
+    lengths |= dict.fromkeys(("start", "observation"), mdp.n_states)
+    lengths["offsets"] = mdp.n_states * mdp.n_actions + 1
+    for name, length in lengths.items():
+        if (array := getattr(mdp, name)) is not None and array.shape != (length,):
+            raise InputError(f"{name} must have shape ({length},), not {array.shape}")
+    if mdp.offsets[0] != 0 or mdp.offsets[-1] != len(mdp.probability):
+        raise InputError("offsets must run from 0 to the number of outcomes")
+    if (mdp.offsets[1:] < mdp.offsets[:-1]).any():
+        raise InputError("offsets must never decrease")
+    if mdp.observation is not None and mdp.observation.min() < 0:
+        raise InputError("observation must not be negative")
+    if mdp.layout is not None and not (
+        isinstance(mdp.layout, Layout) and np.max(mdp.layout.cells) < mdp.n_states
+    ):
+        raise InputError(f"layout must be a Layout of states from 0 to {mdp.n_states - 1}")
+
+
+def _check_outcomes(mdp: MDP) -> None:
+    """Refuse the first outcome that has an impossible value."""
+    rules = {
+        "probability": (mdp.probability >= 0, "must be 0 or more"),
+        "reward": (np.isfinite(mdp.reward), "must be finite"),
+        "successor": (
+            (mdp.successor >= 0) & (mdp.successor < mdp.n_states),
+            f"must be a state from 0 to {mdp.n_states - 1}",
+        ),
+    }
+    if mdp.goal is not None:
+        rules["goal"] = (mdp.ended | ~mdp.goal, "must end the episode")
+    for name, (good, rule) in rules.items():
+        if not good.all():
+            outcome = good.argmin()
+            place = mdp.describe_pair(_pair_of(mdp, outcome))
+            raise InputError(f"a {name} of {place} is {getattr(mdp, name)[outcome]}; it {rule}")

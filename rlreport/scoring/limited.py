@@ -4,22 +4,32 @@ A policy is first cut down to the chain of states that it reaches. In a model wi
 chain is followed by repeated doubling; in any other, its distribution is pushed forward by steps.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
 
-from rlreport.dp.engine.backups import Dynamics, dynamics, kernel, outcomes, subroutine
+from rlreport.dp.engine.backups import (
+    Bellman,
+    Dynamics,
+    best_of,
+    dynamics,
+    kernel,
+    outcomes,
+    subroutine,
+)
 from rlreport.dp.engine.graph import Graph, expected_rewards, per_pair, reverse, search_back
-from rlreport.dp.engine.long_horizons import chain_totals
+from rlreport.dp.engine.long_horizons import chain_totals, repeat
 from rlreport.mdp import MDP, Bools, Floats, Ints
-from rlreport.scoring.chains import goals, reached
+from rlreport.scoring.chains import from_start, goals, reachable_part, reached
 
 SUCCESS, RETURN, LOOPING, UNFINISHED = range(4)
 """The rows of a table of scores."""
 
 _NEGLIGIBLE = 1e-20  # a chance that is dropped, so that an episode that will end does end
 _SAME = 1e-14  # the share by which a chance may move and count as unchanged
+_TIE = 1e-12  # the share by which returns may differ and tie
 _MAX_WORK = 2 * 10**9  # the edges followed for one policy, with no chance for Ctrl-C
 
 
@@ -62,6 +72,29 @@ def score_each(mdp: MDP, policies: Ints, limit: int) -> Floats:
             scores[:, k] = _score_slowly(mdp, policies[k], limit)
         k, nodes = _explore_next(*batch, k + 1, nodes)
     return scores
+
+
+def optimum(mdp: MDP, limit: int) -> tuple[float, float]:
+    """The success and the return, by backward induction on the two together.
+
+    Of the actions with the best return, the one that succeeds most is taken.
+    """
+    mdp = reachable_part(mdp)
+    returns = Bellman(mdp, 1.0)
+    successes = Bellman(replace(mdp, reward=goals(mdp).astype(float)), 1.0)
+    ahead, success_ahead = returns.blank(), successes.blank()
+
+    def step(values: Floats) -> Floats:
+        returns.sweep(values[0], ahead)
+        if mdp.goal is None:
+            return np.array([ahead.best, values[1]])
+        successes.sweep(values[1], success_ahead)
+        slack = _TIE * (abs(ahead.best) + returns.reward_size(ahead.best))
+        success_ahead.q[ahead.q < (ahead.best - slack)[:, None]] = 0
+        return np.array([ahead.best, best_of(success_ahead.q)])
+
+    best, success = repeat(step, np.zeros((2, mdp.n_states)), limit, returns)
+    return min(from_start(mdp, success), 1.0), from_start(mdp, best)
 
 
 def _blank_chain(mdp: MDP) -> _Chain:

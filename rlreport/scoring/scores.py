@@ -10,7 +10,7 @@ from rlreport.errors import InputError
 from rlreport.mdp import MDP, Floats, Ints
 from rlreport.mdp.arrays import numbers
 from rlreport.mdp.policy import chain, read_policy, uniform
-from rlreport.scoring import limited, optimal, unlimited
+from rlreport.scoring import limited, unlimited
 from rlreport.support import validation
 
 T = TypeVar("T", float, Floats)
@@ -98,7 +98,7 @@ def optimum(mdp: MDP, max_steps: int | None) -> Score[float]:
     if max_steps is None:
         best = Score(*unlimited.optimum(mdp))
     else:
-        best = Score(*optimal.optimum(mdp, _limit(max_steps)), np.nan, np.nan)
+        best = Score(*limited.optimum(mdp, _limit(max_steps)), np.nan, np.nan)
     return replace(best, success=np.nan) if mdp.goal is None else best
 
 

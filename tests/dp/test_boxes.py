@@ -101,7 +101,7 @@ def test_everything_runs_uncompiled_with_the_same_results():
 from rlreport import dp, envs, scoring
 from rlreport.dp.engine.backups import Bellman
 from rlreport.dp.engine.factors import Factors
-from rlreport.dp.engine.table import Window
+from rlreport.dp.engine.packed import Window
 from rlreport.mdp.policy import uniform
 for slippery in True, False:
     lake = envs.frozen_lake(["SFF", "FHF", "FFG"], slippery, holes="restart")

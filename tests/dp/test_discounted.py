@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from benchmarks.models import FAMILIES, chain, random_sparse, restarting_lake
 from rlreport import MDP, dp, envs
-from rlreport.dp.engine import discounted, threads
+from rlreport.dp.engine import backups, discounted
 from rlreport.dp.engine.backups import Bellman
 from rlreport.dp.solution import Work
 from rlreport.errors import ConvergenceError
@@ -94,9 +94,9 @@ def test_policy_iteration_finishes_what_the_stages_leave(monkeypatch):
 def test_threads_do_not_change_the_result(monkeypatch):
     mdp = random_sparse(1001)
     alone = dp.solve(mdp, 0.99)
-    monkeypatch.setattr(threads, "LEAST_SHARE", 100)
-    monkeypatch.setattr(threads.config, "NUMBA_NUM_THREADS", 3)
-    assert len(threads.shares(mdp)) == 3
+    monkeypatch.setattr(backups, "LEAST_PER_THREAD", 100)
+    monkeypatch.setattr(backups.config, "NUMBA_NUM_THREADS", 3)
+    assert len(Bellman(mdp, 0.99).in_threads(str)) == 3
     shared = dp.solve(mdp, 0.99)
     assert (shared.q == alone.q).all() and shared.sweeps == alone.sweeps
 

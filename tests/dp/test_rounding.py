@@ -13,7 +13,7 @@ from benchmarks.models import FAMILIES
 from rlreport import dp
 from rlreport.dp.engine import factors
 from rlreport.dp.engine.backups import Bellman
-from rlreport.dp.engine.table import Window
+from rlreport.dp.engine.packed import Window
 from tests.dp.oracle import end, matrices, model
 
 TIES = {

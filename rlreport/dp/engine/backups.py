@@ -1,13 +1,16 @@
 """The Bellman backup, on the model's own arrays, and the error bounds that it gives."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, reduce
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import config
 from numpy import uint64
 from numpy.typing import NDArray
 
-from rlreport.dp.engine.threads import each, shares
 from rlreport.errors import ConvergenceError, InputError
 from rlreport.mdp import MDP, Bools, Floats, Ints
 from rlreport.support import validation
@@ -17,6 +20,9 @@ EPSILON = float(np.finfo(np.float64).eps)
 
 MAX_REWARD = 1e100
 """The largest size of a reward: the square of any value must stay finite."""
+
+LEAST_PER_THREAD = 250_000
+"""The fewest outcomes that are worth a thread."""
 
 # Kernels allocate nothing, so they can do without counting references to arrays.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
@@ -100,7 +106,7 @@ class Bellman:
                 "build one with envs.from_gymnasium(env) or MDP.from_arrays(P, R)"
             )
         self.mdp, self.gamma = mdp, validation.fraction("gamma", gamma)
-        self.model, self.shares = dynamics(mdp), shares(mdp)
+        self.model = dynamics(mdp)
         self.n_states, self.n_pairs = mdp.n_states, int(np.count_nonzero(mdp.available))
         self._best_reward = max(float(mdp.reward.max()), 0.0)
         self._largest_reward = max(self._best_reward, -float(mdp.reward.min()))
@@ -124,7 +130,17 @@ class Bellman:
         def back_up(run: slice) -> float:
             return _look_ahead(self.model, self.gamma, run.start, run.stop, values, *into)
 
-        return max(each(back_up, self.shares))
+        return max(self.in_threads(back_up))
+
+    def in_threads(self, work: Callable[[slice], Any]) -> list[Any]:
+        """Share the states between threads, and return what `work` gives for each share."""
+        n, outcomes = self.n_states, len(self.mdp.successor)
+        if (count := min(config.NUMBA_NUM_THREADS, outcomes // LEAST_PER_THREAD, n)) <= 1:
+            return [work(slice(0, n))]
+        shares = [slice(*ends) for ends in pairwise(n * i // count for i in range(count + 1))]
+        with ThreadPoolExecutor(count - 1) as pool:
+            others = pool.map(work, shares[1:])
+            return [work(shares[0]), *others]
 
     def look_ahead(self, values: Floats) -> Lookahead:
         """A new lookahead from `values`, with its ties broken."""

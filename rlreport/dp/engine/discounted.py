@@ -9,8 +9,8 @@ import numpy as np
 from rlreport.dp.engine import mixing
 from rlreport.dp.engine.backups import Bellman, Lookahead, largest
 from rlreport.dp.engine.graph import Graph
-from rlreport.dp.engine.linear import Evaluator, patience
-from rlreport.dp.engine.table import Follower, Window
+from rlreport.dp.engine.linear import Evaluator, factoring_cost
+from rlreport.dp.engine.packed import PackedPolicy, Window
 from rlreport.dp.solution import Solution, Work
 from rlreport.mdp import Floats
 
@@ -40,7 +40,7 @@ def iterate_policies(bellman: Bellman, tol: float, values: Floats, work: Work) -
     # The values have stopped rising: what seems better is the evaluation's own error, which
     # would move with every new policy. Sweeps leave it where it is.
     table = evaluator.window.table()
-    for sweep in range(100 * patience(len(values))):
+    for sweep in range(100 * factoring_cost(len(values))):
         change = table.maximise(values, values, policy, backward=sweep % 2 == 1)
         work.count(bellman.n_pairs, change)
         if change <= goal / 2:
@@ -108,7 +108,7 @@ def _improve(bellman: Bellman, values: Floats, ahead: Lookahead, work: Work) -> 
 def _converge(window: Window, values: Floats, tol: float, work: Work, enough: int) -> Floats:
     """Gauss-Seidel modified policy iteration, until at most `enough` states still change."""
     table, evaluator = window.table(), Evaluator(window, work)
-    follower, policy, backward = Follower(window), np.zeros(len(values), np.int32), False
+    packed_policy, policy, backward = PackedPolicy(window), np.zeros(len(values), np.int32), False
     next_level, deadline, total = np.inf, np.inf, -np.inf
     pairs = int(np.count_nonzero(table.reward > -np.inf))
     while True:
@@ -122,8 +122,10 @@ def _converge(window: Window, values: Floats, tol: float, work: Work, enough: in
             return values
         if work.sweeps < deadline:
             if change < next_level:
-                next_level, deadline = change / 10, work.sweeps + 3 * patience(len(values))
-            evaluator.relax(follower.table(policy), values, max(change / 10, goal / 4), budget=32)
+                next_level, deadline = change / 10, work.sweeps + 3 * factoring_cost(len(values))
+            evaluator.relax(
+                packed_policy.table(policy), values, max(change / 10, goal / 4), budget=32
+            )
         else:
             # Too long without a tenfold fall. Fully evaluated, the values rise until optimal.
             evaluator.evaluate(policy, values, goal / 4)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rlreport.dp.engine.backups import kernel
-from rlreport.dp.engine.table import Table
+from rlreport.dp.engine.packed import Packed
 from rlreport.mdp import Floats, Ints
 from rlreport.support.jit.compiling import compiled
 
@@ -31,7 +31,7 @@ class Factors:
         weight: The weights of the table that was factorised.
     """
 
-    def __init__(self, table: Table):
+    def __init__(self, table: Packed):
         n, self.weight = len(table.reward), table.weight
         self._place = _elimination_order(table)
         self._order = np.argsort(self._place)
@@ -56,7 +56,7 @@ class Factors:
         return self._bounds, self._columns, self._entries, self._pivots
 
 
-def _elimination_order(table: Table) -> Ints:
+def _elimination_order(table: Packed) -> Ints:
     """Each state's place in SuperLU's COLAMD order, which depends only on which entries exist."""
     from scipy.sparse import csc_array, eye_array
     from scipy.sparse.linalg import spilu
@@ -69,7 +69,7 @@ def _elimination_order(table: Table) -> Ints:
 
 @compiled(nogil=True, error_model="numpy")
 def _eliminate(
-    table: Table, order: Ints, place: Ints,
+    table: Packed, order: Ints, place: Ints,
     bounds: Ints, columns: Ints, entries: Floats, pivots: Floats,
     row: Floats, seen_in: Ints, first: int,
 ) -> int:  # fmt: skip

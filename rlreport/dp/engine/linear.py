@@ -6,7 +6,7 @@ import numpy as np
 
 from rlreport.dp.engine.backups import kernel, largest
 from rlreport.dp.engine.factors import Factors
-from rlreport.dp.engine.table import Table, Window
+from rlreport.dp.engine.packed import Packed, Window
 from rlreport.dp.solution import Work
 from rlreport.mdp import Floats, Ints
 
@@ -27,7 +27,7 @@ class Evaluator:
         """Solve the equations of this policy."""
         self.solve(self.window.table(policy), values, goal)
 
-    def solve(self, table: Table, values: Floats, goal: float) -> None:
+    def solve(self, table: Packed, values: Floats, goal: float) -> None:
         """Solve for the error and remove it, a few times over, so that rounding cannot build up."""
         residual = np.empty_like(values)
         for _ in range(4):
@@ -38,7 +38,7 @@ class Evaluator:
             residual -= values
             values += self._error(table._replace(reward=residual), max(enough / 2, 1e-6 * size))
 
-    def relax(self, table: Table, values: Floats, goal: float, budget: int) -> bool:
+    def relax(self, table: Packed, values: Floats, goal: float, budget: int) -> bool:
         """At most `budget` Gauss-Seidel sweeps, forwards and back, with Anderson acceleration.
 
         Acceleration can stagnate, so it starts again now and then, with more sweeps to a step.
@@ -55,7 +55,7 @@ class Evaluator:
                 steps, stride = 0, 3 * stride if stride < 50 else 2
         return False
 
-    def _error(self, table: Table, goal: float) -> Floats:
+    def _error(self, table: Packed, goal: float) -> Floats:
         """Sweep until that has cost as much as factorising would, and then factorise.
 
         Once factors have proved both needed and cheap, later policies go straight to them.
@@ -63,7 +63,7 @@ class Evaluator:
         if self._factors and self._factors.weight is table.weight:
             return self._factors.solve(table.reward)
         if not self._direct:
-            error, budget = np.zeros_like(table.reward), patience(len(table.reward))
+            error, budget = np.zeros_like(table.reward), factoring_cost(len(table.reward))
             # A small model gets a few milliseconds more, which may spare compiling the factors.
             budget = max(budget, 600 - len(table.reward))
             if self.relax(table, error, goal, budget):
@@ -74,18 +74,20 @@ class Evaluator:
         self._factors = Factors(table)
         return self._factors.solve(table.reward)
 
-    def _sweep(self, table: Table, values: Floats, target: Floats, backward: bool = False) -> float:
+    def _sweep(
+        self, table: Packed, values: Floats, target: Floats, backward: bool = False
+    ) -> float:
         change = table.apply(values, target, backward)
         self.work.count(len(values), change)
         return change
 
 
-def patience(n_states: int) -> int:
+def factoring_cost(n_states: int) -> int:
     """About as many sweeps as it costs to factorise the equations of a grid."""
     return 50 + 2 * math.isqrt(n_states)
 
 
-def _fill_in(table: Table) -> int:
+def _fill_in(table: Packed) -> int:
     """The further sweeps that factorising would cost, which are many on a well-connected graph.
 
     The factors hold a dense block about as wide as the widest front of a breadth-first search.

@@ -10,7 +10,7 @@ from rlreport.dp.engine.graph import per_pair
 from rlreport.errors import InputError
 from rlreport.mdp import MDP, Floats
 
-Step = Callable[[Floats], Floats]
+Backup = Callable[[Floats], Floats]
 """A function from the values with k steps to go to those with k + 1, in a new array."""
 
 MAX_WORK = 10**11
@@ -30,7 +30,7 @@ MAX_DENSE = 700
 
 
 def repeat(
-    step: Step, values: Floats, horizon: int, bellman: Bellman, may_skip: bool = True
+    step: Backup, values: Floats, horizon: int, bellman: Bellman, may_skip: bool = True
 ) -> Floats:
     """Take `horizon` steps from `values[s]`, or from several rows of them, `values[row, s]`.
 
@@ -83,7 +83,12 @@ def chain_totals(
 
 
 def _steady_growth(
-    step: Step, marks: list[Floats], window: int, rounds: int, first_size: Floats, precision: float
+    step: Backup,
+    marks: list[Floats],
+    window: int,
+    rounds: int,
+    first_size: Floats,
+    precision: float,
 ) -> Floats | None:
     """What each of the next `rounds` windows adds to the values, if they all add the same.
 

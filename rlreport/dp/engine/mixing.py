@@ -11,8 +11,7 @@ import numpy as np
 from numpy import uint64
 
 from rlreport.dp.engine.backups import Bellman, Lookahead, kernel, largest
-from rlreport.dp.engine.table import Follower, Table, Window, back_up
-from rlreport.dp.engine.threads import each
+from rlreport.dp.engine.packed import Packed, PackedPolicy, Window, back_up
 from rlreport.dp.solution import Work
 from rlreport.mdp import MDP, Floats
 
@@ -27,7 +26,7 @@ def approach(bellman: Bellman, tol: float, values: Floats, ahead: Lookahead, wor
     Returns whether the values got there, or near enough to be worth keeping.
     """
     gamma, policy, best = bellman.gamma, ahead.policy, ahead.best
-    follower = Follower(Window(bellman), skip_loops=False)
+    packed_policy = PackedPolicy(Window(bellman), skip_loops=False)
     residual = first = largest(best)
     gains, limit = best, 4 * first
     while residual <= limit:
@@ -38,11 +37,11 @@ def approach(bellman: Bellman, tol: float, values: Floats, ahead: Lookahead, wor
         depth = max(residual * min(0.2, residual / first), goal)
         if residual < first / 1000:
             depth = goal
-        if not _level(follower.table(policy), values, excess, depth, bellman, work):
+        if not _level(packed_policy.table(policy), values, excess, depth, bellman, work):
             break
         if depth == goal:
             return True
-        each(partial(_improve, bellman.mdp, gamma * values, ahead), bellman.shares)
+        bellman.in_threads(partial(_improve, bellman.mdp, gamma * values, ahead))
         gains = best - values
         residual, limit = largest(gains), limit / 2  # The residual must about halve each round.
         work.count(bellman.n_pairs, residual, improving=True)
@@ -55,12 +54,12 @@ def _improve(mdp: MDP, discounted: Floats, ahead: Lookahead, states: slice) -> N
     The model's own arrays serve as a table, since the values are already `discounted` by gamma.
     """
     offsets = mdp.offsets[states.start * mdp.n_actions :]
-    table = Table(offsets, mdp.successor.view(np.uint32), mdp.probability, ahead.q[states].ravel())
+    table = Packed(offsets, mdp.successor.view(np.uint32), mdp.probability, ahead.q[states].ravel())
     table.maximise(discounted, ahead.best[states], ahead.policy[states])
 
 
 def _level(
-    table: Table, values: Floats, excess: float, goal: float, bellman: Bellman, work: Work
+    table: Packed, values: Floats, excess: float, goal: float, bellman: Bellman, work: Work
 ) -> bool:
     """Evaluate a policy until no value changes by more than `goal`. Give up if that goes slowly."""
     pace = np.inf
@@ -74,7 +73,7 @@ def _level(
 
 
 @kernel
-def _sweep(table: Table, values: Floats, excess: float) -> tuple[float, float]:
+def _sweep(table: Packed, values: Floats, excess: float) -> tuple[float, float]:
     """Sweep in place, and return the largest change and the new excess."""
     most = 0.0
     for first in range(0, len(values), _BLOCK):

@@ -12,7 +12,7 @@ from rlreport.dp.engine.backups import Bellman, largest
 from rlreport.dp.engine.discounted import modified_policy_iteration
 from rlreport.dp.engine.graph import Graph, per_pair
 from rlreport.dp.engine.linear import Evaluator
-from rlreport.dp.engine.table import Table, Window
+from rlreport.dp.engine.packed import Packed, Window
 from rlreport.dp.solution import Solution, Work
 from rlreport.errors import ConvergenceError
 from rlreport.mdp import MDP, Bools, Floats, Ints
@@ -128,7 +128,7 @@ class Undiscounted:
         bellman.check_precision(bound, values)
         return self.work.close(values, q, policy, bound)
 
-    def _solve(self, table: Table, values: Floats, goal: float) -> float:
+    def _solve(self, table: Packed, values: Floats, goal: float) -> float:
         """Solve in place, and return the residual that is left, rounding included."""
         self._evaluator.solve(table, values, goal)
         residual = table.apply(values, np.empty_like(values))

@@ -28,7 +28,7 @@ _ROUNDS = 9
 _EPSILON = 0.1
 
 
-class _Step(NamedTuple):
+class _Transition(NamedTuple):
     state: int
     action: int
     successor: int
@@ -112,7 +112,7 @@ def step_limit(env: gymnasium.Env[Any, Any]) -> int | None:
 
 def _walk(
     env: Any, finite: Finite, seed: int, longest: int, planned: dict[int, list[int]]
-) -> Iterator[_Step]:
+) -> Iterator[_Transition]:
     """Steps, episode after episode. They are random in states that have no `planned` actions."""
     rng = np.random.default_rng([seed, 1])
     while True:
@@ -126,7 +126,7 @@ def _walk(
                 choices = [action for action in planned[state] if action in choices] or choices
             action = choices[int(rng.random() * len(choices))]
             successor, reward, ended, cut, info = finite.step(env.step(finite.action(action)))
-            yield _Step(state, action, successor, ended, reward, cut, number)
+            yield _Transition(state, action, successor, ended, reward, cut, number)
             if ended or cut:
                 break
             state = successor

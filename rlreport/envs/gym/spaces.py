@@ -110,6 +110,11 @@ def check_api(env: Any) -> None:
         message = f"env must be a Gymnasium environment, not {type(env).__name__}"
         if isinstance(env, Mapping | list):
             message += "; for a bare table P[state][action], use MDP.from_table(P, start)"
+        elif hasattr(env, "num_envs"):
+            message = (
+                f"env is a vector of {env.num_envs} environments, but a tabular method takes one: "
+                "use gymnasium.make in place of make_vec"
+            )
         elif isinstance(env, type):
             message = f"env is the class {env.__name__}; call it to make an environment"
         elif hasattr(env, "reset") and hasattr(env, "step"):
@@ -127,6 +132,14 @@ def layers(env: Any) -> Iterator[Any]:
     yield env
     if isinstance(env, gymnasium.Wrapper):
         yield from layers(env.env)
+
+
+def seed_spaces(env: Any, seed: int) -> None:
+    """Seed the spaces of an environment and of its wrappers, which `reset` leaves alone."""
+    pairs = [(layer.action_space, layer.observation_space) for layer in layers(env)]
+    distinct = {id(space): space for pair in pairs for space in pair}
+    for offset, space in enumerate(distinct.values()):
+        space.seed(seed + offset)
 
 
 def _is_info(info: Any) -> bool:

@@ -44,10 +44,8 @@ def racetrack(track: str | Iterable[str] | None = None, noise: float = 0.1) -> M
         >>> envs.racetrack(["..G", "S##"]).states[-1]
         (1, 0, 0, 0)
     """
-    cells, noise = (
-        _read(RIGHT_TURN if track is None else track),
-        validation.fraction("noise", noise),
-    )
+    cells = _read(RIGHT_TURN if track is None else track)
+    noise = validation.fraction("noise", noise)
     starts = [(*cell, 0, 0) for cell, letter in cells.items() if letter == "S"]
 
     def changes(car: Car) -> Iterator[tuple[int, ...]]:

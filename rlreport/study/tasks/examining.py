@@ -7,16 +7,16 @@ import inspect
 import secrets
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rlreport import dp, envs, usercode
-from rlreport.envs.gym.spaces import Finite, layers
+from rlreport.envs.gym.making import Binned
+from rlreport.envs.gym.spaces import Finite, layers, seed_spaces
 from rlreport.errors import InputError, ModelUnavailableError
-from rlreport.learning.stepped import seed_spaces
 from rlreport.mdp import MDP, Floats
 from rlreport.study.tasks import sources
 from rlreport.study.tasks.environment import Environment
@@ -45,7 +45,7 @@ class Facts:
         behaviour: With no exact model, a hash of a seeded walk and of any approximate model.
         approximate_model: The model that the study asks planners to use.
         planned_on: That model, in words.
-        n_quantities: How many numbers an observation has before it is put into bins.
+        bins: As in `records.Task`.
     """
 
     source: str
@@ -58,7 +58,7 @@ class Facts:
     behaviour: str = ""
     approximate_model: MDP | None = None
     planned_on: str = ""
-    n_quantities: int = 0
+    bins: list[dict[str, Any]] = field(default_factory=list)
 
 
 def examine(keys: Environment) -> Facts:
@@ -118,8 +118,8 @@ def _afresh() -> usercode.UserCode:
 def _of_environment(env: Any, source: str, keys: Environment) -> Facts:
     finite = Finite(env)
     facts = Facts(source, finite.n_states, finite.n_actions)
-    n_quantities = 0 if keys.bins is None else len(env.edges)
-    facts = replace(facts, limit_is_success=finite.limit_is_success, n_quantities=n_quantities)
+    bins = env.quantities if isinstance(env, Binned) else []
+    facts = replace(facts, limit_is_success=finite.limit_is_success, bins=bins)
     if keys.model:
         return replace(facts, no_model="the study asks for an approximate model")
     try:

@@ -14,7 +14,7 @@ import numpy as np
 
 from rlreport import envs, usercode
 from rlreport.envs.gym.spaces import check_api, layers
-from rlreport.envs.tasks.maps import read_map
+from rlreport.envs.tasks.lake import read_map
 from rlreport.errors import InputError
 from rlreport.mdp import MDP
 from rlreport.study.tasks.environment import Environment

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from rlreport import dp, usercode
 from rlreport.errors import InputError
-from rlreport.learning import DEFAULT_MAX_STEPS
-from rlreport.mdp import MDP
+from rlreport.mdp import DEFAULT_MAX_STEPS, MDP
 from rlreport.mdp.policy import as_policy, read_policy, uniform
 from rlreport.study.built import remembered
 from rlreport.study.records import Task
@@ -119,7 +118,7 @@ def build_task(variant: Variant, folder: Path) -> LiveTask:
         facts, inputs = remembered(job, folder, timeout, isolated=is_users)
     else:
         facts, inputs = isolation.call_here(job, folder)
-    _warn_of_ambiguous_bins(variant, facts.n_quantities)
+    _warn_of_ambiguous_bins(variant, len(facts.bins))
     max_steps, limit_from = _step_limit(keys, facts)
     record = Task(
         name=variant.name,
@@ -141,6 +140,7 @@ def build_task(variant: Variant, folder: Path) -> LiveTask:
         planned_on=facts.planned_on,
         map_for_each_run=keys.map_seed == "run",
         limit_is_success=facts.limit_is_success,
+        bins=facts.bins,
     )
     if facts.model and not record.map_for_each_run:
         content, inputs = facts.model.digest, {}

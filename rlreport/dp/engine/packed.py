@@ -9,7 +9,7 @@ from rlreport.dp.engine.backups import Bellman, Dynamics, inlined, kernel
 from rlreport.mdp import Floats, Ints
 
 
-class Table(NamedTuple):
+class Packed(NamedTuple):
     """Rows of backups, each `reward + sum(weight * values[column])`, with gamma in the weights."""
 
     offsets: Ints
@@ -47,7 +47,7 @@ class Window:
             self._rank[states] = np.arange(len(states))
         self.states, self.first_pairs = states, states * np.int32(bellman.mdp.n_actions)
 
-    def table(self, policy: Ints | None = None) -> Table:
+    def table(self, policy: Ints | None = None) -> Packed:
         """A row per pair, or with a `policy` a row per state, in which action -1 earns nothing.
 
         A row skips loops: it backs up "take this action until the state changes". That has the
@@ -63,13 +63,13 @@ class Window:
         self.pack(pairs, True, table, np.empty(0, np.int32))
         return table
 
-    def pack(self, pairs: Ints, skip_loops: bool, table: Table, held: Ints) -> None:
+    def pack(self, pairs: Ints, skip_loops: bool, table: Packed, held: Ints) -> None:
         """Write a row for each pair. If `held` lists the table's pairs, rows keep their place."""
         model, gamma = self.bellman.model, self.bellman.gamma
         _pack(model, gamma, pairs, self._rank, self._frozen, skip_loops, table, held)
 
 
-class Follower:
+class PackedPolicy:
     """The table of a policy that keeps changing, on a window's states.
 
     Each row has room for any of its state's actions, so only rows that change are packed again.
@@ -81,24 +81,24 @@ class Follower:
         np.cumsum(window.bellman.widths[window.states], out=offsets[1:])
         self._table, self._held = _blank(offsets, offsets[-1]), np.full_like(window.first_pairs, -1)
 
-    def table(self, policy: Ints) -> Table:
+    def table(self, policy: Ints) -> Packed:
         """The same arrays each time, with weights of 0 in the room that a row does not use."""
         pairs = self._window.first_pairs + policy
         self._window.pack(pairs, self._skip_loops, self._table, self._held)
         return self._table
 
 
-def _blank(offsets: Ints, room: int) -> Table:
-    return Table(offsets, np.empty(room, np.uint32), np.empty(room), np.empty(len(offsets) - 1))
+def _blank(offsets: Ints, room: int) -> Packed:
+    return Packed(offsets, np.empty(room, np.uint32), np.empty(room), np.empty(len(offsets) - 1))
 
 
 @kernel
 def _pack(
     model: Dynamics, gamma: float, pairs: Ints, rank: Ints, frozen: Floats, skip_loops: bool,
-    table: Table, held: Ints,
+    table: Packed, held: Ints,
 ) -> None:  # fmt: skip
     offsets, column, weight, reward = table
-    in_place, whole = len(held) > 0, len(rank) == 0
+    in_place, all_states = len(held) > 0, len(rank) == 0
     for row in range(len(pairs)):
         pair = pairs[row]
         if in_place and held[row] == pair:
@@ -116,7 +116,7 @@ def _pack(
                 loops = True
             else:
                 leaving += chance
-                place = after if whole else rank[uint64(after)]
+                place = after if all_states else rank[uint64(after)]
                 if place < 0:
                     total += gamma * chance * frozen[uint64(after)]
                 else:
@@ -137,7 +137,7 @@ def _pack(
 
 
 @inlined
-def back_up(table: Table, row: Any, values: Floats) -> float:
+def back_up(table: Packed, row: Any, values: Floats) -> float:
     """The backup of one row, whose number is unsigned."""
     total, i = table.reward[row], uint64(table.offsets[row])
     while i < uint64(table.offsets[row + uint64(1)]):
@@ -147,7 +147,7 @@ def back_up(table: Table, row: Any, values: Floats) -> float:
 
 
 @kernel
-def _apply(table: Table, values: Floats, target: Floats, backward: bool) -> float:
+def _apply(table: Packed, values: Floats, target: Floats, backward: bool) -> float:
     change = 0.0
     for place in range(len(values)):
         state = uint64(len(values) - 1 - place if backward else place)
@@ -158,7 +158,7 @@ def _apply(table: Table, values: Floats, target: Floats, backward: bool) -> floa
 
 
 @kernel
-def _maximise(table: Table, values: Floats, target: Floats, policy: Ints, backward: bool) -> float:
+def _maximise(table: Packed, values: Floats, target: Floats, policy: Ints, backward: bool) -> float:
     n_actions, change = len(table.reward) // len(target), 0.0
     for place in range(len(target)):
         state = len(target) - 1 - place if backward else place
