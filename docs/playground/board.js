@@ -51,9 +51,10 @@ class Board {
       this.overlay,
       this.agent,
     );
-    this.scroller = html("div", "pg-scroller", picture);
-    const title = html("div", "pg-panel", this.task.panels[panel]);
-    part("board").replaceChildren(title, this.scroller, this.legend());
+    // The scroller stays, so that a lake does not jump while it is painted.
+    part("scroller").replaceChildren(picture);
+    part("legend").replaceChildren(...this.legend());
+    say({ situation: this.task.panels[panel] });
   }
 
   at({ row, column }) {
@@ -62,7 +63,7 @@ class Board {
 
   cell(state, row, column) {
     const mark = this.task.layout.marks[this.panel][row][column];
-    const group = svg("g", { transform: this.at({ row, column }) });
+    const group = svg("g", { transform: this.at({ row, column }), "data-state": state });
     const isFlat = this.rowHeight < 100;
     if (!this.task.reachable[state]) {
       if (state >= 0 || mark) group.append(landmark(mark, `scale(1 ${this.rowHeight / 100})`));
@@ -76,7 +77,6 @@ class Board {
     const arrows = svg("path", { class: "pg-arrows", transform: this.dense ? "scale(1.7)" : lift });
     const wedges = svg("g", {});
     group.setAttribute("class", "pg-live");
-    group.dataset.state = state;
     group.append(tile("pg-tile", this.rowHeight), wedges, arrows);
     // Thousands of SVG texts take a browser seconds, even when they are empty.
     if (!this.dense) group.append(number, word);
@@ -116,7 +116,7 @@ class Board {
     const scale = html("span", "", this.ends[0], html("span", "pg-ramp"), this.ends[1]);
     this.hint = html("span", "", "Scroll the board to see it all.");
     const keys = Object.keys(LANDMARKS).filter(isDrawn).map(key);
-    return html("div", "pg-legend", scale, ...keys, this.hint);
+    return [scale, ...keys, this.hint];
   }
 
   /**
@@ -167,18 +167,24 @@ class Board {
       const { row, column } = this.task.place(agent);
       this.agent.style.transform = `translate(${100 * column}px, ${this.rowHeight * row}px)`;
     }
-    this.reveal(this.cells.get(agent)?.group ?? bold[0]);
+    this.follow(isShown(agent) ? agent : picked);
   }
 
-  /** Scroll the board, but not the page, until a cell and half of its neighbours are in view. */
-  reveal(shape) {
-    const { scroller } = this;
+  /**
+   * Scroll the board, but not the page, until a state's cell and half of its neighbours are in
+   * view. While the state stays the same, the board stays where the reader has put it.
+   */
+  follow(state) {
+    const scroller = part("scroller");
     const hidden = Math.max(
       scroller.scrollWidth - scroller.clientWidth,
       scroller.scrollHeight - scroller.clientHeight,
     );
     this.hint.hidden = hidden < 2;
-    if (!shape) return;
+    const shape = scroller.querySelector(`[data-state="${state}"]`);
+    const followed = `${this.task.key} ${state}`;
+    if (!shape || scroller.dataset.followed === followed) return;
+    scroller.dataset.followed = followed;
     const [cell, frame] = [shape.getBoundingClientRect(), scroller.getBoundingClientRect()];
     const beyond = (near, far, room) =>
       Math.min(cell[near] - room - frame[near], 0) + Math.max(cell[far] + room - frame[far], 0);

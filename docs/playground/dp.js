@@ -8,16 +8,24 @@ const PLANNERS = {
 };
 const MOST_TERMS = 12;
 
-class PlannerPage extends Page {
+/** By how much the best actions lead, if the digits that are shown do not tell. */
+function lead(q, best) {
+  const second = Math.max(...q.filter((_, action) => !best.includes(action)));
+  return figure(second) === figure(q[best[0]]) ? ` (ahead by ${figure(q[best[0]] - second)})` : "";
+}
+
+class PlannerPage extends PageWithLake {
   quick = ["step", "state"];
-  kept = ["method"];
 
   start() {
-    super.start();
+    super.start({ ...BRUSHES, "": "Pick" });
     part("back").onclick = () => this.ready && this.change({ step: this.step - 1 });
     part("panel").onchange = () => this.ready && this.pickPanel(part("panel").selectedIndex);
-    part("board").onclick = ({ target }) => this.pick(target.closest(".pg-live")?.dataset.state);
     part("board").onkeydown = (event) => this.onKey(event);
+  }
+
+  kept({ method, step }) {
+    return step === "last" ? { method, step } : { method };
   }
 
   onControl(control) {
@@ -42,7 +50,8 @@ class PlannerPage extends Page {
         defaults.inPlace ? "in-place" : "together",
         ...optionsOf("order"),
       ]),
-      step: asked.step,
+      // What a reader paints shows in the final values, and not in the zeros before any sweep.
+      step: asked.step ?? (this.task.lake ? "last" : 0),
       state: live.includes(state) ? state : (starts[Math.floor(starts.length / 4)] ?? live[0]),
     };
   }
@@ -56,6 +65,7 @@ class PlannerPage extends Page {
     Object.assign(this, yield* PLANNERS[method](this.task, settings));
     const final = this.task.live.map((state) => this.frames.at(-1).V[state]);
     this.range = [Math.min(...final, 0), Math.max(...final, 0)];
+    this.isLost = this.settled && this.byRounds && tiesHideTheEnd(this.task, this.frames, gamma);
   }
 
   get byRounds() {
@@ -134,7 +144,7 @@ class PlannerPage extends Page {
       change: step > first ? distance(this.frame(step - 1)) : "–",
       gap: this.settled ? distance(this.frame(last)) : "–",
       theta: figure(this.theta),
-      warning: this.settled ? "" : this.whyUnsettled(),
+      warning: this.warning(),
     });
     for (const id of ["order", "theta"]) part(id).parentElement.hidden = this.byRounds;
     board.open(view.state);
@@ -144,7 +154,14 @@ class PlannerPage extends Page {
     this.explain();
   }
 
-  whyUnsettled() {
+  warning() {
+    if (this.isLost && this.atEnd()) {
+      return (
+        "Some arrows never lead to the end of the episode. They tie with actions that do: " +
+        `their values differ by ${figure(this.frames.at(-1).slack)} at most, which may be rounding.`
+      );
+    }
+    if (this.settled) return "";
     const cause =
       this.view.gamma === 1
         ? "With γ = 1 they may grow without bound. Try a lower γ."
@@ -232,9 +249,7 @@ class PlannerPage extends Page {
       const actions = counted(task.choices[view.state].length, "action");
       return `The policy is random, so the value is the mean over ${actions}: ${result}`;
     }
-    const second = Math.max(...q.filter((_, action) => !best.includes(action)));
-    const lead = figure(second) === now ? ` (ahead by ${figure(q[best[0]] - second)})` : "";
-    return `The value takes the largest, from ${task.quote(...best)}${lead}: ${result}`;
+    return `The value takes the largest, from ${task.quote(...best)}${lead(q, best)}: ${result}`;
   }
 
   roundVerdict(q, best) {
@@ -247,9 +262,11 @@ class PlannerPage extends Page {
       return `${takes} The next round switches to ${task.quote(best[0])}, better by ${gain}.`;
     }
     const others = best.filter((other) => other !== action);
-    const standing = others.length ? `It ties with ${task.quote(...others)}` : "That is the best";
-    const ending = this.atEnd() ? " No state switches, so the policy is optimal." : "";
-    return `${takes} ${standing}, so it stays.${ending}`;
+    const standing = others.length
+      ? `It ties with ${task.quote(...others)}`
+      : `That is the best${lead(q, best)}`;
+    const ending = ` No state switches${this.isLost ? "" : ", so the policy is optimal"}.`;
+    return `${takes} ${standing}, so it stays.${this.atEnd() ? ending : ""}`;
   }
 }
 

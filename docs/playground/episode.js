@@ -5,7 +5,7 @@ const MOST_EPISODES = 10_000;
 const MOST_SEED = 999_999;
 
 /** Seeded random numbers: a counter, scrambled by MurmurHash3's finaliser. */
-class Dice {
+class Random {
   constructor(seed) {
     this.counter = seed;
   }
@@ -32,18 +32,18 @@ class Dice {
 
 /** An episode of the ε-greedy version of `policy`, cut after `limit` steps. */
 class Episode {
-  constructor(task, dice, { policy, epsilon, limit }) {
-    Object.assign(this, { task, dice, policy, epsilon, limit, steps: [], total: 0, over: false });
-    this.state = dice.sample(task.start);
+  constructor(task, random, { policy, epsilon, limit }) {
+    Object.assign(this, { task, random, policy, epsilon, limit, steps: [], total: 0, over: false });
+    this.state = random.sample(task.start);
   }
 
   /** Take a step. `S`, `A`, `R` and `S2` are what a learner sees of it. */
   step() {
-    const { task, dice, state: from } = this;
+    const { task, random, state: from } = this;
     const S = task.seen(from);
-    const A = dice.sample(softChances(task, from, this.policy[S], this.epsilon));
+    const A = random.sample(softChances(task, from, this.policy[S], this.epsilon));
     const [first, end] = task.span(from, A);
-    const drawn = first + dice.sample(task.probability.subarray(first, end));
+    const drawn = first + random.sample(task.probability.subarray(first, end));
     const { next, reward: R, ended, goal } = task.outcome(drawn);
     const cut = !ended && this.steps.length + 1 >= this.limit;
     const explored = A !== this.policy[S];
@@ -58,6 +58,7 @@ function narrate(task, { S, A, R, S2, ended, goal, cut, explored }) {
   let result = `${S2 === S ? "stayed at" : "moved to"} ${task.describe(S2)}`;
   if (goal) result = "reached the goal";
   else if (ended && task.isGame) result = ["lost", "drew", "won"][Math.sign(R) + 1];
+  else if (ended && task.mark(S2) === "H") result = "fell into a hole";
   else if (ended) result = "the episode ended";
   const limit = cut ? " The step limit cuts the episode short." : "";
   return `${choice} and ${result}: reward ${figure(R)}.${limit}`;

@@ -4,9 +4,8 @@
 const PHASES = ["play", "mc", "q"];
 const ROWS_OF_STEPS = 7;
 
-class LearningPage extends Page {
+class LearningPage extends PageWithLake {
   quick = ["phase", "step"];
-  kept = ["epsilon", "visits", "average", "alpha"];
   /** A short episode in which a visit is repeated. */
   opening = { task: "course-gridworld", seed: 20 };
 
@@ -16,6 +15,10 @@ class LearningPage extends Page {
     for (const button of part("phases").children) {
       button.onclick = () => this.change({ phase: button.value, step: 0 });
     }
+  }
+
+  kept({ epsilon, visits, average, alpha }) {
+    return { epsilon, visits, average, alpha };
   }
 
   settle(asked) {
@@ -38,17 +41,29 @@ class LearningPage extends Page {
   *compute() {
     const { task } = this;
     const { gamma, epsilon, alpha, visits, average, limit, seed } = this.view;
-    const dice = new Dice(seed);
+    const random = new Random(seed);
     const mcAlpha = average === "alpha" ? alpha : null;
-    this.mc = new MonteCarlo(task, dice, { gamma, visits, alpha: mcAlpha });
+    this.mc = new MonteCarlo(task, random, { gamma, visits, alpha: mcAlpha });
     this.q = new QLearning(task, { gamma, alpha });
     for (let played = 0; played < this.view.episode; played++) {
-      const episode = new Episode(task, dice, { policy: this.mc.policy, epsilon, limit });
+      const episode = new Episode(task, random, { policy: this.mc.policy, epsilon, limit });
       while (!episode.over) episode.step();
       this.steps = episode.steps;
       this.updates = { mc: this.mc.learn(this.steps), q: this.q.learn(this.steps) };
       yield;
     }
+    say({ outcome: task.lake ? yield* this.lakeOutcome() : "" });
+  }
+
+  /** Where MC's arrows lead on a painted lake, exactly, once it has learned from the episode. */
+  *lakeOutcome() {
+    const { task, view } = this;
+    const rules = { policy: this.mc.policy, epsilon: 0, limit: view.limit };
+    const goal = percent(yield* expectedSum(task, task.goal, rules));
+    const fall = percent(yield* expectedSum(task, task.fell, rules));
+    const holes = task.lake.holes === "end" ? `, and a hole ${fall}` : "";
+    const episodes = counted(view.episode, "episode");
+    return `After ${episodes}, MC’s arrows reach the goal ${goal} of the time${holes}.`;
   }
 
   /** How many steps of this phase are done. */
@@ -115,7 +130,8 @@ class LearningPage extends Page {
     const t = view.phase === "mc" ? length - Math.max(step, 1) : Math.max(step - 1, 0);
     const update = this.updates[view.phase]?.[step - 1];
     const tables = this.tables(learner);
-    view.step = step;
+    // The last step stays the last when a setting changes the episode.
+    view.step = view.step === "last" ? "last" : step;
     part("step").max = length;
     caption("step", `Step ${whole(step)} of ${whole(length)}`);
     for (const button of part("phases").children) button.ariaPressed = button.value === view.phase;
@@ -179,7 +195,15 @@ class LearningPage extends Page {
       );
     };
     const shown = steps.slice(first, Math.min(first + ROWS_OF_STEPS, played));
-    part("steps").replaceChildren(...shown.map(row));
+    // A state is named by its place in a panel, so the panel's title heads the steps made in it.
+    const titles = shown.map(({ S }) => task.situation(S));
+    const heading = (title) => Object.assign(html("td", "pg-note", title), { colSpan: 7 });
+    const rows = shown.flatMap((step, index) => {
+      const isNew = titles[index] && titles[index] !== titles[index - 1];
+      const title = isNew ? [html("tr", "pg-title", heading(capitalised(titles[index])))] : [];
+      return [...title, row(step, index)];
+    });
+    part("steps").replaceChildren(...rows);
   }
 
   /** The Q of each action in the step's state. */

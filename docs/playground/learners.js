@@ -11,10 +11,10 @@ function firstQ(task) {
 
 class MonteCarlo {
   /** With no `alpha`, Q is the mean of the returns. */
-  constructor(task, dice, { gamma, visits, alpha }) {
-    Object.assign(this, { dice, gamma, visits, alpha, Q: firstQ(task) });
+  constructor(task, random, { gamma, visits, alpha }) {
+    Object.assign(this, { random, gamma, visits, alpha, Q: firstQ(task) });
     this.N = this.Q.map((row) => row.map(() => 0));
-    this.policy = task.choices.map((choices) => dice.pick(choices));
+    this.policy = task.choices.map((choices) => random.pick(choices));
   }
 
   learn(steps) {
@@ -34,7 +34,7 @@ class MonteCarlo {
       if (counts) {
         N[S][A] += 1;
         Q[S][A] += (this.alpha ?? 1 / N[S][A]) * (G - Q[S][A]);
-        policy[S] = this.dice.pick(bestActions(Q[S], 0));
+        policy[S] = this.random.pick(bestActions(Q[S], 0));
       }
       const arrows = [policy[S]];
       updates.push({ t, S, A, before, G, first, counts, n: N[S][A], value: Q[S][A], arrows });

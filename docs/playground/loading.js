@@ -26,12 +26,14 @@ function runScript(src) {
   });
 }
 
-/** Each array arrives as its type and its bytes, compressed and in base 64. */
+/** An array arrives as its type and its bytes, compressed and in base 64. "i4" has differences. */
 async function unpack({ arrays = {}, ...content }) {
   for (const [name, [type, text]] of Object.entries(arrays)) {
     const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
     const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
-    content[name] = new ARRAY_TYPES[type](await new Response(stream).arrayBuffer());
+    const array = new ARRAY_TYPES[type](await new Response(stream).arrayBuffer());
+    if (type === "i4") for (let at = 1; at < array.length; at++) array[at] += array[at - 1];
+    content[name] = array;
   }
   return content;
 }

@@ -3,7 +3,6 @@
 
 class PlayPage extends Page {
   quick = ["speed"];
-  kept = ["learner", "epsilon", "episodes", "speed"];
 
   start() {
     super.start();
@@ -11,6 +10,10 @@ class PlayPage extends Page {
     part("stage").oninput = () => {
       this.change({ trained: this.run?.steps[part("stage").value], step: 0 });
     };
+  }
+
+  kept({ learner, epsilon, episodes, speed }) {
+    return { learner, epsilon, episodes, speed };
   }
 
   offers(task) {
@@ -63,7 +66,9 @@ class PlayPage extends Page {
   *compute() {
     const { task, run, stage, view } = this;
     const { epsilon, limit, step } = view;
-    Object.assign(part("stage"), { max: run.steps.length - 1, value: stage });
+    // With only the final stage, the slider stays at its right-hand end.
+    const last = run.steps.length - 1;
+    Object.assign(part("stage"), { min: last ? 0 : -1, max: last, value: stage, disabled: !last });
     const episodes = counted(run.episodes[stage], "episode");
     caption("stage", `Trained for ${counted(run.steps[stage], "step")}, ${episodes}`);
 
@@ -75,8 +80,8 @@ class PlayPage extends Page {
       success: task.goal && (yield* expectedSum(task, Float64Array.from(task.goal), this.rules)),
     };
 
-    this.dice = new Dice(view.seed);
-    this.episode = new Episode(task, this.dice, this.rules);
+    this.random = new Random(view.seed);
+    this.episode = new Episode(task, this.random, this.rules);
     this.tally = { played: 0, successes: 0, total: 0 };
     this.painted = null;
     view.step = 0;
@@ -91,7 +96,7 @@ class PlayPage extends Page {
     const { tally } = this;
     this.view.step += 1;
     if (this.episode.over) {
-      this.episode = new Episode(this.task, this.dice, this.rules);
+      this.episode = new Episode(this.task, this.random, this.rules);
       return true;
     }
     this.episode.step();

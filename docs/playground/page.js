@@ -8,6 +8,7 @@ const THEME_KEYS = ["n", "p", ".", ","];
 /**
  * A page extends this with:
  * - `settle(asked)`: the complete and valid view nearest to the settings that were asked for;
+ * - `kept(view)`: the settings that outlast a change of task;
  * - `*compute()`: the slow work for that view, which yields now and then;
  * - `draw()`; `rate()`; `advance()`, which says whether there is more; `atEnd()`; and `again()`,
  *   the changes with which Play goes on from the end.
@@ -15,10 +16,10 @@ const THEME_KEYS = ["n", "p", ".", ","];
 class Page {
   /** The settings whose change needs no new `compute`. */
   quick = [];
-  /** The settings that outlast a change of task. */
-  kept = [];
   /** The view to show when the address asks for none. */
   opening = {};
+  /** The field whose text the reader has changed but not yet entered. */
+  typedIn = null;
   requests = 0;
   root = document.getElementById("pg");
   player = new Player(this);
@@ -27,12 +28,24 @@ class Page {
     return true;
   }
 
+  loadTask(key, _asked) {
+    return load(`task.${key}`);
+  }
+
   /** Load what else a view of this task needs. `settle` is handed the result. */
   async loadMore(_task, _asked) {}
 
   start() {
-    this.root.oninput = ({ target }) => target.type === "range" && this.onControl(target);
-    this.root.onchange = ({ target }) => target.type !== "range" && this.onControl(target);
+    this.root.oninput = ({ target }) => {
+      if (target.type === "range") this.onControl(target);
+      else this.typedIn = target;
+    };
+    this.root.onchange = ({ target }) => {
+      if (target === this.typedIn) this.typedIn = null;
+      if (target.type !== "range") this.onControl(target);
+    };
+    this.root.addEventListener("focusout", () => (this.typedIn = null));
+    part("more").onclick = ({ target }) => (target.ariaExpanded = target.ariaExpanded !== "true");
     part("retry").onclick = () => this.open(this.view);
     part("play").onclick = () => this.ready && this.togglePlay();
     part("forward").onclick = () => this.ready && this.stepForward();
@@ -51,12 +64,8 @@ class Page {
   }
 
   onControl({ name, value }) {
-    if (name === "task") {
-      const kept = Object.entries(this.view).filter(([setting]) => this.kept.includes(setting));
-      this.open({ ...Object.fromEntries(kept), task: value });
-    } else if (name) {
-      this.change({ [name]: value });
-    }
+    if (name === "task") this.open({ ...this.kept(this.view), task: value });
+    else if (name) this.change({ [name]: value });
   }
 
   async change(changes) {
@@ -64,7 +73,7 @@ class Page {
     const isQuick = Object.keys(changes).every((name) => this.quick.includes(name));
     if (!this.ready || !isQuick) return this.open(asked);
     this.player.pause();
-    this.view = { task: this.task.key, ...this.settle(asked) };
+    this.view = { ...this.view, ...this.settle(asked) };
     this.render();
   }
 
@@ -91,7 +100,7 @@ class Page {
     try {
       const key = this.chooseTask(await load("tasks"), asked.task);
       if (!key) return this.setStatus("empty");
-      data = await load(`task.${key}`);
+      data = await this.loadTask(key, asked);
       more = await this.loadMore(data, asked);
     } catch (error) {
       console.error(error);
@@ -99,8 +108,8 @@ class Page {
       return;
     }
     if (overtaken()) return;
-    if (this.task?.key !== data.key) this.setTask(new Task(data));
-    this.view = { task: data.key, ...this.settle(asked, more) };
+    if (this.task?.data !== data) this.setTask(new Task(data));
+    this.view = { task: data.key, ...data.lake, ...this.settle(asked, more) };
     this.showSettings();
     this.setStatus("computing", "Computing…");
     if (!(await inSlices(this.compute(), overtaken))) return;
@@ -112,7 +121,12 @@ class Page {
   chooseTask(menu, wanted) {
     const tasks = menu.tasks.filter((task) => this.offers(task));
     if (!part("task").length) {
-      part("task").append(...tasks.map(({ title, key }) => new Option(title, key)));
+      for (const label of menu.groups) {
+        const members = tasks.filter(({ group }) => group === label);
+        const options = members.map(({ title, key }) => new Option(title, key));
+        const group = Object.assign(html("optgroup", "", ...options), { label });
+        if (options.length) part("task").append(group);
+      }
     }
     const task = tasks.find(({ key }) => key === wanted) ?? tasks[0];
     const isMissing = task && wanted && task.key !== wanted;
@@ -140,8 +154,8 @@ class Page {
   showSettings() {
     for (const control of this.root.querySelectorAll("[name]")) {
       const value = this.view[control.name];
-      const isBeingTyped = this.player.playing && control === document.activeElement;
-      if (!isBeingTyped) control.value = value === "last" ? control.max : value;
+      const isInUse = control === (this.player.playing ? document.activeElement : this.typedIn);
+      if (!isInUse) control.value = value === "last" ? control.max : (value ?? "");
       if (control.dataset.caption) caption(control.name, `${control.dataset.caption} = ${value}`);
     }
   }

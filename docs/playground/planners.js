@@ -6,9 +6,10 @@ const MOST_KEPT_VALUES = 12_000_000;
 const MOST_SWEEPS_OF_A_ROUND = 50_000;
 
 // A policy is evaluated until no value changes by PRECISION, as a share of the largest value or
-// reward. What error is left is far below TIE, and actions that differ by less than that tie.
-const PRECISION = 1e-13;
-const TIE = 1e-9;
+// reward. The error that is left grows with the horizon, 1 / (1 − γ). Actions tie if they differ
+// by less than ten times that error.
+const PRECISION = 1e-14;
+const LONGEST_HORIZON = 10_000;
 
 const mostFrames = (task) => Math.min(MOST_FRAMES, MOST_KEPT_VALUES / task.states);
 
@@ -43,7 +44,10 @@ function* policyIteration(task, { gamma }) {
   const largestReward = largestSize(task.reward);
   const scale = () => Math.max(largestSize(V), largestReward);
   const frames = [];
-  let policy = gamma < 1 ? greedyOnRewards(task) : wayOut(task);
+  const tie = 10 * PRECISION * Math.min(1 / (1 - gamma), LONGEST_HORIZON);
+  let policy = greedyOnRewards(task);
+  // At γ = 1, a policy that loops may have no values.
+  if (gamma === 1) policy = waysOut(task, task.choices).map((action, s) => action ?? policy[s]);
   const update = (state) => backup(task.model, state, policy[state], V, gamma);
   while (true) {
     let evaluated = false;
@@ -51,7 +55,7 @@ function* policyIteration(task, { gamma }) {
       evaluated = sweep(V, update, true) <= PRECISION * scale();
       yield;
     }
-    const slack = TIE * scale();
+    const slack = tie * scale();
     frames.push({ V: V.slice(), policy, slack });
     if (!evaluated || frames.length > mostFrames(task)) return { frames, settled: false };
 
@@ -71,19 +75,31 @@ function greedyOnRewards(task) {
   return task.choices.map((_, state) => bestActions(actionValues(task.model, state, V, 0))[0]);
 }
 
-/** A policy that heads for the end of the episode. At γ = 1, one that loops may have no values. */
-function wayOut(task) {
-  const policy = greedyOnRewards(task);
+/** For each state, one of its `allowed` actions that heads for the episode's end, or else null. */
+function waysOut(task, allowed) {
+  const ways = allowed.map(() => null);
   // An end pays 1 and a state with a way out is worth 1, so a backup is the chance of either.
   const escapes = { ...task.model, reward: Float64Array.from(task.ended) };
-  const hasWayOut = new Float64Array(task.states);
   let found;
   do {
-    found = [...policy.keys()].filter(
-      (state) => !hasWayOut[state] && bestBackup(escapes, state, hasWayOut, 1) > 0,
-    );
-    for (const s of found) policy[s] = bestActions(actionValues(escapes, s, hasWayOut, 1))[0];
-    for (const s of found) hasWayOut[s] = 1;
-  } while (found.length);
-  return policy;
+    const hasWayOut = Float64Array.from(ways, (action) => action !== null);
+    found = false;
+    for (const [state, actions] of allowed.entries()) {
+      if (hasWayOut[state]) continue;
+      const chances = actions.map((action) => backup(escapes, state, action, hasWayOut, 1));
+      if (!chances.some((chance) => chance > 0)) continue;
+      ways[state] = actions[bestActions(chances)[0]];
+      found = true;
+    }
+  } while (found);
+  return ways;
+}
+
+/** Whether the last policy never ends the episode from some state, though tied actions would. */
+function tiesHideTheEnd(task, frames, gamma) {
+  const { V, policy, slack } = frames.at(-1);
+  const taken = policy.map((action) => [action]);
+  const tied = policy.map((_, s) => bestActions(actionValues(task.model, s, V, gamma), slack));
+  const [byPolicy, byTies] = [taken, tied].map((allowed) => waysOut(task, allowed));
+  return task.live.some((state) => byPolicy[state] === null && byTies[state] !== null);
 }

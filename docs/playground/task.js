@@ -17,7 +17,7 @@ const MOST_LISTED_ACTIONS = 9;
 
 class Task {
   constructor(data) {
-    Object.assign(this, data);
+    Object.assign(this, data, { data });
     const { offsets, probability, successor, reward, ended, layout } = data;
     this.states = this.start.length;
     this.actions = layout.actions;
@@ -76,22 +76,33 @@ class Task {
     return this.places.get(state) ?? this.places.get(this.seen(state));
   }
 
-  /** A state in a few words, for a table. */
+  /** The letter on a state's cell, such as "H" for a hole. */
+  mark(state) {
+    const { panel, row, column } = this.place(state) ?? {};
+    return this.layout.marks[panel]?.[row][column];
+  }
+
+  /** A state in a few words, for a table. Its `situation` is not among them. */
   name(state) {
     const { row, column } = this.place(state) ?? {};
     if (row === undefined || this.layout.kind === "list") return this.names[state] ?? `${state}`;
     return `${this.layout.rows[row] ?? row + 1}, ${this.layout.columns[column] ?? column + 1}`;
   }
 
+  /** The title of a state's panel, in small letters; "" on a task with one panel. */
+  situation(state) {
+    return this.panels[this.place(state)?.panel]?.toLowerCase() ?? "";
+  }
+
   /** A state in words, for the middle of a sentence. */
   describe(state) {
     const { rows, columns, row_title, column_title, kind } = this.layout;
-    const { panel, row, column } = this.place(state) ?? {};
+    const { row, column } = this.place(state) ?? {};
     if (row === undefined) return `state ${this.name(state)}`;
     if (kind === "list") return `${column_title.toLowerCase()} ${this.name(state)}`.trim();
     const down = `${row_title.toLowerCase() || "row"} ${rows[row] ?? row + 1}`;
     const across = `${column_title.toLowerCase() || "column"} ${columns[column] ?? column + 1}`;
-    const title = this.panels[panel].toLowerCase();
+    const title = this.situation(state);
     return `${down}, ${across}${title && ` (${title})`}`;
   }
 

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import threading
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -43,14 +44,20 @@ def root():
     return folder
 
 
-@pytest.fixture(scope="session")
-def site_url(root):
-    """The address, ending in a slash, at which the site is served on loopback under a sub-path."""
-    handler = partial(_UnderSubPath, directory=root / "site")
+@contextmanager
+def serve(folder):
+    """Serve a folder on loopback under a sub-path, and give its address, ending in a slash."""
+    handler = partial(_UnderSubPath, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}{SUB_PATH}"
         server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def site_url(root):
+    with serve(root / "site") as url:
+        yield url
 
 
 @pytest.fixture(scope="session")

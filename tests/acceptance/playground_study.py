@@ -7,6 +7,9 @@ TITLE = "</option><img src=x> *a* $x_1$ {{ 6 * 7 }} & 'é'"
 STUDY = f"""
 title = "Playground"
 
+[site]
+manual = false
+
 [envs]
 cliff = {{ id = "CliffWalking-v1", max_steps = 200, title = "Cliff" }}
 lake = {{ size = 8, map_seed = 1, holes = "restart", max_steps = 200, title = "Lake" }}
@@ -16,6 +19,7 @@ blackjack = {{ id = "Blackjack-v1", max_steps = 30 }}
 gambler = {{ task = "gambler", options = {{ target = 32 }}, max_steps = 100 }}
 kings = {{ task = "windy_gridworld", options = {{ kings_moves = true }}, max_steps = 100 }}
 exits = {{ task = "four_by_three", max_steps = 100 }}
+track = {{ task = "racetrack", max_steps = 100 }}
 wide = {{ size = 24, max_steps = 100 }}
 "../odd name" = {{ function = "mine.py:errand", max_steps = 20, title = "{TITLE}" }}
 
@@ -34,6 +38,7 @@ env = "ice"
 method = "value_iteration"
 gamma = 0.995
 in_place = false
+show = "nothing"
 
 [[experiments]]
 env = ["cliff", "lake", "ice", "taxi", "blackjack", "gambler", "kings", "exits", "wide"]
@@ -42,6 +47,15 @@ gamma = 0.99
 epsilon = 0.3
 steps = 20_000
 spacing = "log"
+seeds = 1
+show = "nothing"
+
+[[experiments]]
+env = "track"
+method = "q_learning"
+gamma = 0.99
+steps = 2000
+checkpoints = 1
 seeds = 1
 show = "nothing"
 

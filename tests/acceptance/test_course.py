@@ -27,6 +27,11 @@ BEST = {
     "policy iteration": "theory/dynamic-programming.html#policy-iteration",
     "sarsa": "theory/side-by-side.html#sarsa",
     "optimality equation": "theory/bellman.html#the-best-policy",
+    "MDP": "theory/problem.html#markov-decision-processes",
+    "learning rate": "theory/mc-prediction.html#a-constant-step-size",
+    "maximization bias": "theory/td-to-mc.html#double-q-learning",
+    "maximisation bias": "theory/td-to-mc.html#double-q-learning",
+    "TD lambda": "theory/td-to-mc.html#eligibility-traces",
     "backward_induction": "api/dp.html#rlreport.dp.backward_induction",
 }
 FIRST_SECTION = ".md-search-result__item:first-child > .md-search-result__link:nth-child(2)"
@@ -89,6 +94,20 @@ def test_search_on_a_phone_and_from_an_address(site_url, open_tab):
     assert tab.locator(FIRST_SECTION).get_attribute("href") == site_url + BEST["sarsa"]
 
 
+def test_on_a_phone_a_result_on_the_same_page_is_shown(base, open_tab):
+    tab = open_tab(**PHONE)
+    tab.goto(base + "theory/side-by-side.html")
+    for _ in range(2):  # The second time, the address names the section already.
+        tab.evaluate("scrollTo(0, 0)")
+        tab.locator('.md-header__button[for="__search"]').tap()
+        result = search(tab, "sarsa")
+        tab.wait_for_selector("[data-md-scrolllock]", state="attached")
+        result.tap()
+        tab.wait_for_selector("[data-md-scrolllock]", state="detached")
+        tab.wait_for_function(TARGET_IN_VIEW)
+        assert tab.url == base + BEST["sarsa"]
+
+
 def test_the_index_holds_no_mathematics_that_was_run_together(root):
     index = json.loads((root / "site/search/search_index.json").read_text(encoding="utf-8"))
     unspaced = [
@@ -137,6 +156,27 @@ def test_an_address_comes_back_after_a_reload_and_after_back(base, open_tab):
         move()
         assert tab.url == base + OPTIMALITY
         tab.wait_for_function(TARGET_IN_VIEW)
+
+
+def test_a_product_in_two_lines_has_its_sign(site_url, open_tab):
+    lines_and_sign = """all => all.map(({ children: [left, right] }) => [
+        right.getBoundingClientRect().top >= left.getBoundingClientRect().bottom - 8,
+        getComputedStyle(right, "::before").content.includes("×"),
+    ])"""
+    tab = open_tab()
+    tab.goto(site_url + "theory/bellman.html")
+    for width in 360, 390, 640, 641, 1280:
+        tab.set_viewport_size({"width": width, "height": 800})
+        assert tab.eval_on_selector_all(".product", lines_and_sign) == [[width <= 640] * 2] * 4
+        assert tab.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_the_copy_button_is_as_dark_as_a_caption_on_a_phone(site_url, open_tab):
+    tab = open_tab(**PHONE)
+    tab.goto(site_url + "theory/bellman.html")
+    colour = "part => getComputedStyle(part).color"
+    button = tab.locator("[data-clipboard-target]:visible").first
+    assert button.evaluate(colour) == tab.locator("figcaption").first.evaluate(colour)
 
 
 def test_headings_have_links_on_a_phone(site_url, open_tab):

@@ -44,9 +44,21 @@ def test_a_click_shows_a_figure_larger(open_tab, site_url, report, viewport, is_
     tab.goto(f"{site_url}figures/{exhibit.name}.html")
     before = tab.locator(".rl-card img").bounding_box()["width"]
     tab.click(".rl-card")
-    assert tab.locator("dialog img").bounding_box()["width"] >= 1.25 * before
-    tab.keyboard.press("Escape")
-    tab.locator("dialog").wait_for(state="detached")
+    assert 1.25 * before <= tab.locator("dialog img").bounding_box()["width"]
+    assert tab.locator("dialog img").bounding_box()["width"] <= 1.25 * viewport["width"]
+    shown = tab.eval_on_selector_all(
+        ".rl-card img, dialog img", "all => all.map(i => i.currentSrc)"
+    )
+    assert {src.endswith(".narrow.svg") for src in shown} == {is_wide and viewport is PHONE}
+
+    # Either way to close it stays on the page, and leaves no step in the history.
+    address = tab.url
+    for close in lambda: tab.keyboard.press("Escape"), tab.go_back:
+        close()
+        tab.locator("dialog").wait_for(state="detached")
+        tab.wait_for_function("history.state === null")
+        assert tab.url == address
+        tab.click(".rl-card")
 
 
 def test_from_disk_each_button_saves_its_file_and_stays(open_tab, root, report):

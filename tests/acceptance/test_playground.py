@@ -1,9 +1,7 @@
 """Drive the playground in browsers, and hold what it shows to the Python planners and learners."""
 
 import re
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+import tomllib
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import gymnasium
@@ -11,16 +9,18 @@ import numpy as np
 import pytest
 
 import rlreport
-from rlreport import dp, montecarlo, scoring, td
+from rlreport import dp, envs, montecarlo, scoring, td
 from rlreport.mdp.policy import uniform
 from rlreport.publish.playground import MAX_BYTES, packing
 from rlreport.support.jit import compiling
 from rlreport.support.text import slug
 from tests import studies
 from tests.acceptance import playground_study
+from tests.acceptance.conftest import serve
 
 pytestmark = pytest.mark.acceptance
 
+LAPTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 READY = "#pg[data-status=ready]"
 PAGES = ["dp", "learn", "mc"]
@@ -46,12 +46,8 @@ def results(study):
 @pytest.fixture(scope="module")
 def tops(study):
     """The address of the study's site, from disk and over HTTP."""
-    handler = partial(SimpleHTTPRequestHandler, directory=study)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        over_http = f"http://127.0.0.1:{server.server_port}/site"
-        yield {"disk": (study / "site").as_uri(), "http": over_http}
-        server.shutdown()
+    with serve(study / "site") as url:
+        yield {"disk": (study / "site").as_uri(), "http": url.rstrip("/")}
 
 
 @pytest.fixture
@@ -74,7 +70,9 @@ def number(written):
 
 
 def column(tab, table, position):
-    return tab.locator(f"#pg-{table} tr > :nth-child({position})").all_text_contents()
+    return tab.locator(
+        f"#pg-{table} tr:not(.pg-title) > :nth-child({position})"
+    ).all_text_contents()
 
 
 def numbers(tab, table, position):
@@ -93,8 +91,8 @@ def press(tab, name, *keys):
     tab.wait_for_selector(READY)
 
 
-def choose(tab, name, value):
-    tab.select_option(f"#pg-{name}", value)
+def choose(tab, name, value=None, label=None):
+    tab.select_option(f"#pg-{name}", value, label=label)
     tab.wait_for_selector(READY)
 
 
@@ -215,6 +213,37 @@ def test_rounds_are_those_of_the_python_planner_where_no_tie_misleads_it(visit, 
     history = dp.policy_iteration(results.tasks[task].model, 0.9, history=True).history
     assert np.array_equal(frames(tab, "policy"), history.policies)
     assert frames(tab, "V") == pytest.approx(history.values, abs=1e-7)
+
+
+@pytest.mark.parametrize("gamma", [0.2, 0.25, 0.3, 0.5])
+def test_policy_iteration_finds_the_goal_at_a_small_discount(visit, results, gamma):
+    tab = visit("dp", "cliff", method="policy_iteration", gamma=gamma, step="last")
+    policy = frames(tab, "policy")[-1]
+    assert scoring.score(results.tasks["cliff"].model, policy, 200).expected_return == -13
+    assert text(tab, "verdict").endswith("the policy is optimal.")
+    assert not text(tab, "warning")
+
+
+def test_a_policy_that_ties_keep_from_the_goal_is_not_called_optimal(visit):
+    tab = visit("dp", "cliff", method="policy_iteration", gamma=0.05, step="last")
+    assert "optimal" not in text(tab, "verdict")
+    assert text(tab, "warning").startswith("Some arrows never lead to the end")
+
+
+def test_another_task_opens_at_its_end_if_this_one_was(visit, results):
+    tab = visit("dp", "cliff", step="last")
+    choose(tab, "task", "taxi")
+    assert_values(tab, dp.solve(results.tasks["taxi"].model, 0.99).values)
+    press(tab, "back", "Enter")
+    choose(tab, "task", "cliff")
+    assert text(tab, "step-label").startswith("Sweep 0 of")
+
+
+def test_the_board_stays_where_the_reader_has_put_it(visit):
+    tab = visit("dp", "cliff", device=PHONE)
+    scrolled = tab.eval_on_selector("#pg-scroller", "box => (box.scrollLeft = 999, box.scrollLeft)")
+    tab.tap("#pg-forward")
+    assert tab.eval_on_selector("#pg-scroller", "box => box.scrollLeft") == scrolled > 50
 
 
 def test_a_tie_is_called_a_tie(visit):
@@ -341,6 +370,129 @@ def test_the_return_builds_backwards_and_repeated_visits_are_skipped(visit):
     assert numbers(tab, "steps", 7) == [-0.5, -0.75, -0.5, -0.875, -0.75]
 
 
+def test_the_steps_on_taxi_say_where_the_passenger_is(visit, results):
+    tab = visit("learn", "taxi", epsilon=1, limit=1000, phase="q")
+    layout = results.tasks["taxi"].model.layout
+    panels = [np.argwhere(layout.cells == step["S"])[0, 0] for step in tab.evaluate("page.steps")]
+    change = np.flatnonzero(np.diff(panels))[0]
+    tab.evaluate("step => page.change({ step })", int(change) + 1)
+    titles = tab.locator("#pg-steps .pg-title").all_text_contents()
+    assert titles[:2] == [f"Passenger {layout.panels[p].lower()}" for p in panels[change:][:2]]
+
+
+@pytest.mark.parametrize("page", ["learn", "mc"])
+def test_what_is_being_typed_outlasts_a_computation(visit, page):
+    tab = visit(page, "cliff")
+    tab.fill("#pg-limit", "77")
+    tab.evaluate("page.change({ seed: 5 })")
+    assert tab.input_value("#pg-limit") == "77"
+    press(tab, "limit", "Enter")
+    wait_for_address(tab, limit=77, seed=5)
+
+
+# A painted lake
+
+JUMPING_IN = {"holes": "end", "gamma": 0.98, "epsilon": 0.4, "limit": 200, "episode": 3000}
+
+
+def assert_same_model(tab, model):
+    names = "offsets", "probability", "successor", "reward", "ended", "goal", "start", "reachable"
+    shown = tab.evaluate("names => names.map(name => Array.from(page.task[name]))", list(names))
+    for name, array in zip(names, shown, strict=True):
+        np.testing.assert_allclose(array, getattr(model, name), rtol=1e-15, err_msg=name)
+
+
+def enter(tab, name, value):
+    tab.fill(f"#pg [name={name}]", str(value))
+    tab.keyboard.press("Enter")
+    tab.wait_for_selector(READY)
+
+
+def test_every_painted_lake_is_that_of_frozen_lake(visit):
+    tab, rng = visit("dp", "course-lake"), np.random.default_rng(0)
+    assert_same_model(tab, envs.frozen_lake(envs.random_map(8, seed=1)))
+    for number in range(24):
+        letters = rng.choice(list("FHGS"), rng.integers(1, 7, 2), p=[0.6, 0.25, 0.1, 0.05])
+        letters.flat[rng.integers(letters.size)] = "S"
+        rows, rewards = list(map("".join, letters)), rng.normal(size=3).round(2).tolist()
+        slippery, holes = bool(number % 2), ["end", "restart"][number // 2 % 2]
+        view = {"map": "-".join(rows), "slippery": "yes" if slippery else "no", "holes": holes}
+        view |= dict(zip(["goal_reward", "hole_reward", "step_reward"], rewards, strict=True))
+        tab.evaluate("view => page.change(view)", view | {"gamma": 0.9})
+        model = envs.frozen_lake(rows, slippery, rewards, holes)
+        assert_same_model(tab, model)
+        assert_values(tab, dp.solve(model, 0.9).values)
+
+
+@pytest.mark.parametrize(("page", "over"), [("dp", "disk"), ("learn", "http")])
+def test_a_lake_is_painted_kept_in_the_address_and_copied_into_a_study(visit, tmp_path, page, over):
+    device = PHONE | {"permissions": ["clipboard-read"]}
+    tab = visit(page, "course-lake", over, device, map="sff,hff,ffg")
+    for brush, cell in [("H", 1), ("H", 8), ("H", 4), ("H", 4), ("F", 3), ("G", 5), ("S", 6)]:
+        tab.tap(f"#pg-brushes [value={brush}]")
+        tab.tap(f"[data-state='{cell}']")
+    tab.tap("#pg-more")
+    choose(tab, "slippery", "yes")
+    choose(tab, "holes", "restart")
+    for name, reward in {"goal_reward": 7, "hole_reward": -2.5, "step_reward": 0}.items():
+        enter(tab, name, reward)
+    model = envs.frozen_lake(["FHF", "FFG", "SFH"], True, (7, -2.5, 0), "restart")
+    wait_for_address(tab, map="FHF-FFG-SFH", step_reward=0)
+    tab.reload()
+    tab.wait_for_selector(READY)
+    assert_same_model(tab, model)
+
+    tab.tap("#pg-copy")
+    table = tab.evaluate("navigator.clipboard.readText()")
+    assert list(tomllib.loads(table)["envs"]) == ["lake"]
+    planner = '[[experiments]]\nenv = "lake"\nmethod = "value_iteration"\ngamma = 0.9\n'
+    assert_same_model(tab, studies.results(tmp_path, table + planner).tasks["lake"].model)
+
+    tab.tap("#pg-other")
+    tab.wait_for_url(lambda url: f"/{page}.html" not in url)
+    tab.wait_for_selector(READY)
+    assert_same_model(tab, model)
+
+
+def test_a_wrong_map_is_named_and_the_lake_is_kept(visit):
+    tab = visit("dp", "course-lake", map="SH-FG")
+    faults = {"SF-F": "equal length", "FG": "a start", "SXG": "letters", "S" * 17: "at most 16"}
+    for wrong, fault in faults.items():
+        enter(tab, "map", wrong)
+        assert fault in text(tab, "missing")
+        assert tab.input_value("#pg-map") == "SH-FG"
+    tab.click("[data-state='0']")
+    assert "a start" in text(tab, "missing")
+    tab.click("#pg-brushes [value='']")
+    tab.click("[data-state='2']")
+    assert text(tab, "place") == "Row 2, column 1"
+    choose(tab, "new", label="empty, 4 × 4")
+    assert_same_model(tab, envs.frozen_lake(["SFFF", "FFFF", "FFFF", "FFFG"]))
+    assert not text(tab, "missing")
+
+
+def test_a_reader_can_teach_mc_to_jump_in_and_cure_it(visit):
+    tab = visit("learn", "course-lake", **JUMPING_IN)
+
+    def stated():
+        """The chance of the goal, which must be the exact score of MC's policy."""
+        view, policy = tab.evaluate("[page.view, page.mc.policy]")
+        model = envs.frozen_lake(
+            view["map"].split("-"), view["slippery"] == "yes", holes=view["holes"]
+        )
+        chance = number(re.search(r"goal (\S+%)", text(tab, "outcome"))[1]) / 100
+        assert chance == pytest.approx(scoring.score(model, policy, 200).success, abs=6e-4)
+        return chance
+
+    assert stated() == 0
+    assert text(tab, "outcome").endswith("a hole 100%.")
+    for cure in {"holes": "restart"}, {"hole_reward": -100}, {"gamma": 0.9}:
+        tab.evaluate("view => page.change(view)", JUMPING_IN | {"hole_reward": -10} | cure)
+        assert stated() == 1
+    tab.evaluate("page.change({ map: 'SFF-FHF-FFG', slippery: 'yes', episode: 20 })")
+    assert 0 < stated() < 1
+
+
 # A trained learner
 
 
@@ -358,6 +510,23 @@ def test_each_stage_shows_what_was_stored_and_differs_from_the_last(visit, resul
         press(tab, "stage", "ArrowRight")
     assert len(set(seen)) == len(seen) > 2
     assert steps == 20_000
+
+
+def test_a_learner_with_one_stage_has_a_disabled_slider_at_its_end(visit):
+    tab = visit("mc", "../odd name")
+    least, most, at = tab.eval_on_selector("#pg-stage", "s => [+s.min, +s.max, +s.value]")
+    assert tab.is_disabled("#pg-stage") and least < at == most
+    choose(tab, "task", "cliff")
+    assert tab.is_enabled("#pg-stage")
+
+
+@pytest.mark.parametrize("page", ["learn", "mc"])
+def test_the_car_stays_in_a_laptops_window(visit, page):
+    tab = visit(page, "track", device=LAPTOP | {"reduced_motion": "reduce"})
+    for _ in range(5):
+        car, frame = (tab.locator(part).bounding_box() for part in (".pg-agent", "#pg-scroller"))
+        assert frame["y"] <= car["y"] <= min(frame["y"] + frame["height"], 800) - car["height"]
+        press(tab, "forward", "Enter")
 
 
 def test_another_learner_keeps_the_stage(visit):
@@ -472,8 +641,9 @@ def test_an_address_with_nonsense_gives_a_view_and_says_what_is_missing(visit, p
     assert not re.search("NaN|undefined|constructor", text(tab, "verdict") + tab.url)
 
 
-def test_each_link_from_the_theory_opens_the_view_that_it_names(open_tab, tops):
-    pages = (path.read_text("utf-8") for path in (studies.ROOT / "docs" / "theory").glob("*.md"))
+def test_each_link_from_the_theory_and_the_report_opens_the_view_that_it_names(open_tab, tops):
+    folders = [studies.ROOT / folder for folder in ("docs/theory", "pages")]
+    pages = (path.read_text("utf-8") for folder in folders for path in folder.glob("*.md"))
     links = set(re.findall(r"playground/(\w+)\.md\?([^)\s]+)", "".join(pages)))
     assert len(links) >= 5
     tab = open_tab()
@@ -512,7 +682,10 @@ def test_firefox_and_webkit_compute_and_restore_the_same_views(driver, visit, to
 def test_every_task_opens_and_names_stay_text(visit, page):
     tab = visit(page, "cliff", step=2, phase="mc")
     keys = tab.eval_on_selector_all("#pg-task option", "all => all.map(option => option.value)")
-    assert len(keys) == (10 if page == "mc" else 13)
+    assert len(keys) == (11 if page == "mc" else 15)
+    groups = tab.eval_on_selector_all("#pg-task optgroup", "all => all.map(group => group.label)")
+    in_order = ["The course", "This study", "Variations in this study"]
+    assert groups == (["This study"] if page == "mc" else in_order)
     for key in keys:
         choose(tab, "task", key)
         press(tab, "forward", "Enter", "Enter")
@@ -543,6 +716,7 @@ def test_the_old_board_is_not_shown_while_a_task_loads_or_after_it_fails(browser
 
 def test_a_study_with_no_learner_says_how_to_get_one(open_tab, tops):
     tab, menu = open_tab(), {"tasks": [{"key": "lake", "hasLearners": False}], "leftOut": ["Big"]}
+    menu["groups"] = ["This study"]
     tab.route("**/tasks.js", lambda route: route.fulfill(body=packing.script("tasks", menu)))
     tab.goto(f"{tops['http']}/playground/mc.html")
     tab.wait_for_selector("text=no learner to watch")
@@ -587,6 +761,25 @@ def test_on_a_phone_the_result_of_a_step_is_in_view(visit, page):
         box = tab.locator(result).bounding_box()
         assert top < box["y"] < top + 600 - box["height"]
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_on_a_phone_the_learning_page_shows_board_and_sums_and_whole_menus(visit):
+    phone = PHONE | {"viewport": {"width": 390, "height": 844}}
+    tab = visit("learn", "course-gridworld", device=phone, seed=20, phase="mc", step=1)
+    assert not tab.is_visible("#pg-gamma")
+    first_sum = tab.locator("#pg-sums tr").first.bounding_box()
+    assert first_sum["y"] + first_sum["height"] <= 844
+    choose(tab, "task", "course-lake")
+    tab.tap("#pg-more")
+    spare = tab.eval_on_selector_all(
+        "#pg select",
+        """all => all.map(menu => {
+            const pen = document.createElement("canvas").getContext("2d");
+            pen.font = getComputedStyle(menu).font;
+            return menu.clientWidth - pen.measureText(menu.selectedOptions[0].text).width;
+        })""",
+    )
+    assert min(spare) > 40  # The padding and the arrow.
 
 
 def test_on_a_phone_long_tallies_do_not_overlap(visit):

@@ -17,6 +17,7 @@ from rlreport.analysis.exhibit import Report
 from rlreport.publish.paper import cite
 from rlreport.publish.site import font
 from rlreport.publish.writeup.paths import STAGE
+from tests.acceptance.conftest import serve
 from tests.publish.site.made_up import Document
 
 pytestmark = pytest.mark.acceptance
@@ -173,7 +174,9 @@ def test_buttons_copy_the_citations(site, site_url, report, open_tab, served):
 
 
 @pytest.mark.parametrize("tool", ["mkdocs", "zensical"])
-def test_the_plain_tools_build_the_same_pages_and_leave_the_site_alone(root, site, tool):
+def test_the_plain_tools_build_the_same_pages_with_a_search_and_leave_the_site_alone(
+    root, site, open_tab, tool
+):
     before = {path: path.stat().st_mtime_ns for path in site.rglob("*")}
     built = root / STAGE / "built"
     shutil.rmtree(built, ignore_errors=True)
@@ -189,3 +192,15 @@ def test_the_plain_tools_build_the_same_pages_and_leave_the_site_alone(root, sit
     assert list(unrendered(built)) == []
     assert list(broken_links(built)) == []
     assert {path: path.stat().st_mtime_ns for path in site.rglob("*")} == before
+
+    with serve(built) as url:
+        for base in url, f"{built.as_uri()}/":
+            tab, asked = open_tab(viewport=DESKTOP), []
+            tab.on("request", lambda request, asked=asked: asked.append(request.url))
+            tab.goto(base + "theory/problem.html")
+            assert not any(address.endswith(".json") for address in asked)
+            tab.click(".md-search__button, .md-search__input")
+            tab.locator("input[placeholder=Search]").press_sequentially("importance sampling")
+            tab.locator("ol a[href*='mc-control.html#off-policy-learning']").first.click()
+            tab.wait_for_url(base + "theory/mc-control.html#off-policy-learning")
+            assert [address for address in asked if not address.startswith((base, "data:"))] == []

@@ -15,7 +15,7 @@ from rlreport import MDP, dp, montecarlo, td
 from rlreport.analysis.exhibit import Report
 from rlreport.dp import boxes
 from rlreport.publish import course as worked
-from rlreport.publish.course import crossing, diagrams, source, symbols, tasks
+from rlreport.publish.course import crossing, diagrams, symbols, tasks
 from rlreport.publish.writeup.macros import Macros
 from rlreport.publish.writeup.paths import DOCS
 from rlreport.publish.writeup.templating import render
@@ -178,7 +178,7 @@ def test_the_course_shows_every_function_that_runs_as_it_is(tmp_path):
 
 
 def test_a_listing_keeps_its_comments():
-    assert "# Policy improvement" in source.function("dp.boxes", "policy_iteration")
+    assert "# Policy improvement" in worked.listing("dp.boxes", "policy_iteration")
 
 
 @pytest.mark.parametrize(

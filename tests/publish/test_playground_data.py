@@ -4,6 +4,7 @@ import json
 import zlib
 from base64 import b64decode
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -33,8 +34,8 @@ def content(results, name):
 def test_a_hidden_experiment_comes_last_and_sets_no_default(results):
     task = content(results, "task.lake")
     assert [learner["label"] for learner in task["learners"]] == [
-        "MC control",
-        "MC control (aside)",
+        f"MC control (γ = 1, ε = {results.examples[-1].settings['epsilon']})",
+        "MC control (γ = 0.5, ε = 0.1)",
     ]
     assert task["defaults"]["gamma"] == 1.0
 
@@ -47,10 +48,34 @@ def test_a_learner_that_is_too_large_keeps_fewer_stages_and_the_last(results):
     script = playground._learner_script("name", replace(run, arrays=arrays))
     sent = json.loads(script.partition(", ")[2].removesuffix(");\n"))
     assert len(script) <= playground.MAX_BYTES
-    assert sent["steps"] == [3, 11]
+    assert sent["steps"] == [0, 11]
     kind, packed = sent["arrays"]["q"]
     unpacked = np.frombuffer(zlib.decompress(b64decode(packed)), kind)
-    assert unpacked == pytest.approx(q[[3, 11]].ravel(), rel=1e-6)
+    assert unpacked == pytest.approx(q[[0, 11]].ravel(), rel=1e-6)
+
+
+def test_a_long_run_keeps_evenly_spread_stages_from_the_first_to_the_last(results):
+    q = np.arange(28.0).reshape(-1, 1, 1)
+    stages = {"checkpoint_steps": np.arange(28), "checkpoint_episodes": np.arange(28)}
+    arrays = stages | {"checkpoint_q": q, "checkpoint_policies": q.argmax(axis=2)}
+    run = replace(results.examples[-1], arrays=arrays)
+    assert packing.learner(run, playground.MAX_STAGES)["steps"] == list(range(0, 28, 3))
+    assert packing.learner(run, 1)["steps"] == [27]
+
+
+def test_tasks_are_grouped_and_the_course_comes_first(results):
+    lake, experiment = results.tasks["lake"], next(iter(results.experiments.values()))
+    assert content(results, "tasks")["groups"][0] == "The course"
+
+    def group(task, experiment):
+        study = SimpleNamespace(
+            tasks={"lake": task}, experiments={"": experiment}, examples=results.examples
+        )
+        return content(study, "tasks")["tasks"][0]["group"]
+
+    assert group(lake, experiment) == "This study"
+    assert group(replace(lake, options={"size": 3}), experiment) == "Variations in this study"
+    assert group(lake, replace(experiment, textbook="figure 4.1")) == "Sutton and Barto's examples"
 
 
 @pytest.mark.parametrize("limit", ["MAX_STATES", "MAX_OUTCOMES", "MAX_BYTES"])
@@ -59,7 +84,11 @@ def test_a_task_past_a_limit_is_named_as_left_out(results, monkeypatch, limit):
     assert list(playground.files(results)) == ["data/tasks.js"]
     menu = content(results, "tasks")
     assert menu["leftOut"] == [results.tasks["lake"].title]
-    assert [task["key"] for task in menu["tasks"]] == ["course-crossing", "course-gridworld"]
+    assert [task["key"] for task in menu["tasks"]] == [
+        "course-lake",
+        "course-crossing",
+        "course-gridworld",
+    ]
 
 
 def test_a_line_is_wrapped_into_rows_of_named_states():

@@ -57,7 +57,7 @@ def values(pi: Table, gamma: float = 1.0) -> Values:
 
 
 def q(v: Values, gamma: float = 1.0) -> Table:
-    """One step of look-ahead from the values `v`."""
+    """The action values, by one step of look-ahead from the state values `v`."""
     return {s: {a: REWARD[a] + gamma * _next(v, s, a) for a in ACTIONS} for s in STATES}
 
 
@@ -72,7 +72,7 @@ def best(gamma: float = 1.0) -> tuple[str, ...]:
 
 
 def optimal(gamma: float = 1.0) -> Values:
-    r"""$v_*$."""
+    r"""The optimal values, $v_*$."""
     return values(_chosen(best(gamma)), gamma)
 
 
@@ -193,7 +193,7 @@ def _chosen(actions: tuple[str, ...]) -> Table:
 
 
 def _mean(probabilities: dict[str, float], numbers: dict[str, float]) -> float:
-    """An expectation, in which the far side counts 0."""
+    """An expectation, in which the far side has the value 0."""
     return sum(p * numbers.get(key, 0.0) for key, p in probabilities.items())
 
 

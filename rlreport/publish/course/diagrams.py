@@ -32,7 +32,7 @@ def loop() -> str:
         text(32 + 65j, "state"),
         symbol(32 + 84j, "S", "t+1"),
     )
-    return svg.figure("One step: the agent acts, and the environment answers.", picture)
+    return svg.figure("One step: the agent acts, and the environment responds.", picture)
 
 
 def crossing() -> str:
@@ -65,7 +65,8 @@ def crossing() -> str:
             parts.append(arrow(dot, tip, bend=bend if back else None, style=style))
             if chance < 1:
                 middle = (dot + 2 * bend + tip) / 4 if back else (dot + tip) / 2
-                parts.append(text(middle + (-12 if back else 12) + 10j, f"{chance:g}", style))
+                beside = middle + (-12 if back else 12) + 10j
+                parts.append(text(beside, formatting.significant(chance, 6), style))
     picture = svg.picture(
         "Wading leads from the bank to the rock and from the rock to the far side. A jump leads to "
         "the same place half the time, and otherwise to the bank.",
@@ -191,7 +192,7 @@ def policy_iteration() -> str:
         text(226 + 178j, "the policy greedy"),
     )
     return svg.figure(
-        "Generalised policy iteration. Each kind of step spoils what the other achieved, until "
-        "both hold at once.",
+        "Generalised policy iteration. Each step undoes part of what the other did, until the "
+        "values match the policy and the policy is greedy.",
         picture,
     )

@@ -49,12 +49,12 @@ def box(at: Point, width: float, height: float, style: str = "") -> str:
 
 def line(*points: Point, style: str = "") -> str:
     """Straight lines through the points."""
-    return f'<path d="M{_spelt(*points)}" class="{style}"/>'
+    return f'<path d="M{_coordinates(*points)}" class="{style}"/>'
 
 
 def curve(start: Point, bend: Point, end: Point, style: str = "") -> str:
     """A curve from `start` to `end`, pulled towards `bend`."""
-    return f'<path d="M{_spelt(start)}Q{_spelt(bend, end)}" class="{style}"/>'
+    return f'<path d="M{_coordinates(start)}Q{_coordinates(bend, end)}" class="{style}"/>'
 
 
 def towards(start: Point, end: Point, distance: float) -> Point:
@@ -74,5 +74,5 @@ def arrow(*points: Point, bend: Point | None = None, style: str = "") -> str:
     return shaft + line(tip, *barbs, tip, style=f"solid {style}")
 
 
-def _spelt(*points: Point) -> str:
+def _coordinates(*points: Point) -> str:
     return " ".join(f"{point.real:.4g},{point.imag:.4g}" for point in points)

@@ -51,7 +51,7 @@ ALL = (
     ),
     Symbol(
         r"$\gamma$",
-        "the discount, from 0 to 1: what a reward keeps by coming a step later",
+        "the discount, from 0 to 1: the share that a reward keeps for each step of delay",
         r"\\gamma",
         "`gamma`",
     ),
@@ -91,7 +91,10 @@ ALL = (
     Symbol("$N$", "a count of visits", r"\bN\b", "`visits`"),
     Symbol(r"$\sigma^2$", "the variance of a return", r"\\sigma"),
     Symbol(
-        r"$\alpha$", "the [step size](mc-prediction.md#a-constant-step-size)", r"\\alpha", "`alpha`"
+        r"$\alpha$",
+        "the [step size](mc-prediction.md#a-constant-step-size), or learning rate",
+        r"\\alpha",
+        "`alpha`",
     ),
     Symbol(
         r"$\varepsilon$",

@@ -1,17 +1,28 @@
 """The tasks of the environments page, each drawn from its own model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 import numpy as np
 
 from rlreport import envs
 from rlreport.mdp import MDP, Layout
-from rlreport.publish.course import svg
+from rlreport.publish.course import crossing, svg
 from rlreport.publish.course.svg import arrow, box, circle, line, text
 from rlreport.study.records import Task
+from rlreport.support.formatting import significant
+
+
+def _crossing() -> MDP:
+    def outcomes(state: str, action: str) -> Iterator[tuple[float, str, float, bool]]:
+        for reached, chance in crossing.MOVES[state, action].items():
+            yield chance, reached, crossing.REWARD[action], reached == crossing.END
+
+    return MDP.from_outcomes(outcomes, crossing.STATES[0], crossing.ACTIONS, goal=crossing.END)
+
 
 _MODELS = {
+    "crossing": _crossing,
     "cliff": lambda: envs.from_gymnasium(envs.make("CliffWalking-v1")),
     "lake": lambda: envs.frozen_lake(envs.random_map(8, seed=1)),
     "taxi": lambda: envs.from_gymnasium(envs.make("Taxi-v4")),
@@ -26,12 +37,12 @@ _CELL = 28
 
 @cache
 def model(name: str) -> MDP:
-    """The model of `cliff`, `lake`, `taxi`, `blackjack`, `gridworld`, `loop` or `forest`."""
+    """The model of one of the course's tasks, such as `crossing`, `cliff` or `taxi`."""
     return _MODELS[name]()
 
 
 def described_by(tasks: Iterable[Task], phrase: str) -> list[Task]:
-    """A study's single tasks whose rules, in words, hold the phrase. A task's name says nothing."""
+    """The tasks whose description holds a phrase, but for variations and lakes drawn per run."""
     single = (task for task in tasks if not task.options and not task.map_for_each_run)
     return [task for task in single if phrase in task.source]
 
@@ -43,15 +54,15 @@ def grid(name: str, description: str) -> str:
 
 
 def taxi(description: str) -> str:
-    """Taxi's map, with its walls and the initial of each rank's colour."""
+    """Taxi's map, with its walls and the first letter of each stop's colour."""
     layout = _layout("taxi")
-    ranks = np.full(layout.marks.shape[1:], "")
+    stops = np.full(layout.marks.shape[1:], "")
     for title, marks in zip(layout.panels, layout.marks, strict=True):
-        ranks[marks == "G"] = title.split()[-1][0].upper()
+        stops[marks == "G"] = title.split()[-1][0].upper()
     edges = [_centre(row, column) + _CELL / 2 for row, column in layout.walls]
     walls = [line(at - _CELL * 0.5j, at + _CELL * 0.5j, style="wall") for at in edges]
-    shades = dict.fromkeys(ranks[ranks != ""], "tint")
-    return svg.figure(description, _map(description, ranks, shades, *walls))
+    shades = dict.fromkeys(stops[stops != ""], "tint")
+    return svg.figure(description, _map(description, stops, shades, *walls))
 
 
 def blackjack(description: str) -> str:
@@ -96,8 +107,8 @@ def loop(description: str) -> str:
         *(box(at, 24, 24, "end") for at in (16 + 70j, 324 + 70j)),
         text(left + 20j, "left"),
         text(right + 20j, "right"),
-        text(148 + 17j, f"{again:g}"),
-        text(70 + 57j, f"{out:g}, +1"),
+        text(148 + 17j, significant(again, 6)),
+        text(70 + 57j, f"{significant(out, 6)}, +1"),
     )
     return svg.figure(description, picture)
 

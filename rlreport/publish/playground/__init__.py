@@ -1,16 +1,16 @@
-"""The playground's data: models, and learners at stages of their training.
+"""The playground's data: its menu of tasks, their models, and learners at stages of training.
 
 Its pages, in `docs/playground`, compute the sweeps, the episodes and the scores themselves.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
-from rlreport.publish.playground import course, packing
+from rlreport.publish.playground import packing
 from rlreport.study.manifest import code_digest
 from rlreport.study.records import Example, Task
 from rlreport.study.results import Results
+from rlreport.support import formatting
 from rlreport.support.files import Output
 from rlreport.support.text import slug
 
@@ -23,7 +23,22 @@ MAX_OUTCOMES = 250_000
 MAX_BYTES = 250_000
 """The size of a task's file, and of a learner's. A page loads one of each, beside the theme."""
 
-_SETTING_NAMES = {"gamma": "γ", "epsilon": "ε", "alpha": "α"}
+MAX_STAGES = 10
+"""How many stages of a learner's training are kept. They are most of the data."""
+
+_COURSE, _STUDY, _VARIATIONS, _TEXTBOOK = _GROUPS = (
+    "The course",
+    "This study",
+    "Variations in this study",
+    "Sutton and Barto's examples",
+)
+
+# Every study has these tasks, so that the theory can link to them. The browser builds the lake.
+_COURSE_TITLES = {
+    "course-lake": "Paint a lake",
+    "course-crossing": "The river crossing",
+    "course-gridworld": "The small gridworld",
+}
 
 
 def write(docs: Output, results: Results) -> None:
@@ -31,29 +46,48 @@ def write(docs: Output, results: Results) -> None:
     for name, text in files(results).items():
         docs.write(f"playground/{name}", text)
     made_from = code_digest("publish/playground", "publish/course", "envs", "mdp")
-    for key in course.TITLES:
-        name = f"playground/{packing.path(f'task.{key}')}"
-        if not docs.reuse(name, made_from):
-            docs.write(name, packing.script(f"task.{key}", course.task(key)), made_from)
+    for name in "crossing", "gridworld":
+        path = f"playground/{packing.path(f'task.course-{name}')}"
+        if not docs.reuse(path, made_from):
+            docs.write(path, _course_script(name), made_from)
 
 
 def files(results: Results) -> dict[str, str]:
     """The menu of tasks, and a script for each task and learner, by path from `playground/`."""
     runs = _runs_by_task(results)
     fitting = [results.tasks[name] for name in runs if _fits(results.tasks[name])]
-    keys = _distinct([slug(task.name) for task in fitting], taken=course.TITLES)
-    titles = _told_apart([(task.title, task.name) for task in fitting])
+    keys = _unique_keys([slug(task.name) for task in fitting], taken=_COURSE_TITLES)
+    titles = _unique_titles([task.title for task in fitting], [task.name for task in fitting])
+    textbook = {
+        experiment.env for experiment in results.experiments.values() if experiment.textbook
+    }
     scripts: dict[str, str] = {}
     menu = {}
     for task, key, title in zip(fitting, keys, titles, strict=True):
-        if own := _task_scripts(task, key, title, runs[task.name]):
+        if own := _task_scripts(task, key, runs[task.name]):
             scripts |= own
-            menu[task.name] = {"key": key, "title": title, "hasLearners": len(own) > 1}
-    of_course = [{"key": key, "title": title} for key, title in course.TITLES.items()]
+            group = _TEXTBOOK if task.env in textbook else _VARIATIONS if task.options else _STUDY
+            entry = {"key": key, "title": title, "group": group, "hasLearners": len(own) > 1}
+            menu[task.name] = entry
+    course = [{"key": k, "title": title, "group": _COURSE} for k, title in _COURSE_TITLES.items()]
     left_out = [task.title for task in results.tasks.values() if task.name not in menu]
-    content = {"tasks": [*menu.values(), *of_course], "leftOut": left_out}
+    # A page opens on the first task, and lists the tasks by their groups.
+    content = {"tasks": [*menu.values(), *course], "groups": _GROUPS, "leftOut": left_out}
     scripts["tasks"] = packing.script("tasks", content)
     return {packing.path(name): text for name, text in scripts.items()}
+
+
+def _course_script(name: str) -> str:
+    """The script of the course's `crossing` or `gridworld`."""
+    from rlreport.publish.course import tasks  # It loads Gymnasium.
+
+    source = {
+        "crossing": "a river to cross by a rock: wading is slow, and a jump may end on the bank",
+        "gridworld": "Sutton and Barto's example 4.1, where each step costs 1",
+    }
+    about = {"key": f"course-{name}", "source": source[name], "maxSteps": None}
+    content = packing.task(tasks.model(name), {"gamma": 1.0, "theta": 1e-6})
+    return packing.script(f"task.course-{name}", content | about)
 
 
 def _runs_by_task(results: Results) -> dict[str, list[Example]]:
@@ -70,13 +104,14 @@ def _fits(task: Task) -> bool:
     return bool(model and model.n_states <= MAX_STATES and len(model.reward) <= MAX_OUTCOMES)
 
 
-def _task_scripts(task: Task, key: str, title: str, runs: list[Example]) -> dict[str, str]:
+def _task_scripts(task: Task, key: str, runs: list[Example]) -> dict[str, str]:
     """The scripts of a task and of its learners, by name. There are none if it is too large."""
     assert task.model
     scripts, listed = {}, []
     learners = [run for run in runs if run.kind == "control"]
-    keys = _distinct([slug(run.experiment.removeprefix(f"{task.env} ")) for run in learners])
-    labels = _told_apart([(run.label, run.experiment) for run in learners])
+    keys = _unique_keys([slug(run.experiment.removeprefix(f"{task.env} ")) for run in learners])
+    labels = _unique_titles([run.label for run in learners], list(map(_settings, learners)))
+    labels = _unique_titles(labels, [run.experiment for run in learners])
     for number, (run, run_key, label) in enumerate(zip(learners, keys, labels, strict=True)):
         name = f"learner.{key}.{number}"
         if script := _learner_script(name, run):
@@ -86,33 +121,33 @@ def _task_scripts(task: Task, key: str, title: str, runs: list[Example]) -> dict
     planners = [run for run in runs if run.kind == "planner"]
     settings = next((run.settings for run in [*planners, *runs]), {})
     source = task.source + (" (here, the map of seed 0)" if task.map_for_each_run else "")
-    about = {"key": key, "title": title, "source": source, "maxSteps": task.max_steps}
-    content = packing.task(task.model, settings) | about | {"learners": listed}
-    script = packing.script(f"task.{key}", content)
+    about = {"key": key, "source": source, "maxSteps": task.max_steps, "learners": listed}
+    script = packing.script(f"task.{key}", packing.task(task.model, settings) | about)
     if len(script) > MAX_BYTES:
         return {}
     return scripts | {f"task.{key}": script}
 
 
 def _learner_script(name: str, run: Example) -> str:
-    """A learner with as many of its stages as fit, or `""` if even the last does not."""
-    stages = packing.distinct_stages(run)
-    while True:
-        script = packing.script(name, packing.learner(run, stages) | {"training": _training(run)})
+    """A learner with as many stages as fit, or `""` if even the last alone does not."""
+    about = {"training": f"{_settings(run)} and seed {run.seed}"}
+    for most in range(MAX_STAGES, 0, -1):
+        script = packing.script(name, packing.learner(run, most) | about)
         if len(script) <= MAX_BYTES:
             return script
-        if len(stages) == 1:
-            return ""
-        stages = stages[::-2][::-1]  # Every other one, counted back from the last.
+    return ""
 
 
-def _training(run: Example) -> str:
-    settings: dict[str, Any] = {shown: run.settings.get(n) for n, shown in _SETTING_NAMES.items()}
-    given = [f"{name} = {value}" for name, value in settings.items() if value is not None]
-    return f"{', '.join(given)} and seed {run.seed}"
+def _settings(run: Example) -> str:
+    """A learner's main settings, such as `γ = 0.9, ε = 0.1`."""
+    given = []
+    for name, symbol in {"gamma": "γ", "epsilon": "ε", "alpha": "α"}.items():
+        if isinstance(value := run.settings.get(name), int | float):
+            given.append(f"{symbol} = {formatting.significant(value, 12)}")
+    return ", ".join(given)
 
 
-def _distinct(keys: list[str], taken: Iterable[str] = ()) -> list[str]:
+def _unique_keys(keys: list[str], taken: Iterable[str] = ()) -> list[str]:
     """The keys, with a number after any that is in use. No slug holds an underscore."""
     taken = set(taken)
     return [
@@ -120,7 +155,9 @@ def _distinct(keys: list[str], taken: Iterable[str] = ()) -> list[str]:
     ]
 
 
-def _told_apart(named: list[tuple[str, str]]) -> list[str]:
-    """The title of each `(title, name)`, followed by the name if the title was used before."""
-    first = dict(reversed(named))
-    return [title if first[title] == name else f"{title} ({name})" for title, name in named]
+def _unique_titles(titles: list[str], details: list[str]) -> list[str]:
+    """The titles, with its detail in brackets after each that occurs more than once."""
+    return [
+        f"{title} ({detail})" if titles.count(title) > 1 else title
+        for title, detail in zip(titles, details, strict=True)
+    ]

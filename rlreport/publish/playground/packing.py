@@ -65,22 +65,19 @@ def task(model: MDP, settings: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def distinct_stages(run: Example) -> list[int]:
-    """A learner's checkpoints, without those at which it was just as at the next one."""
+def learner(run: Example, most: int) -> dict[str, Any]:
+    """A learner's tables at up to `most` checkpoints, evenly spread and ending with the last.
+
+    A checkpoint at which the learner was just as at the next one is never among them.
+    """
     q, policies = run.arrays["checkpoint_q"], run.arrays["checkpoint_policies"]
     changes = (q[:-1] != q[1:]).any(axis=(1, 2)) | (policies[:-1] != policies[1:]).any(axis=1)
-    return [*np.flatnonzero(changes).tolist(), len(q) - 1]
-
-
-def learner(run: Example, stages: list[int]) -> dict[str, Any]:
-    """A learner's tables at some of its checkpoints."""
+    distinct = np.append(np.flatnonzero(changes), len(q) - 1)
+    stages = np.unique(distinct[np.linspace(len(distinct) - 1, 0, most).round().astype(int)])
     return {
         "steps": run.arrays["checkpoint_steps"][stages].tolist(),
         "episodes": run.arrays["checkpoint_episodes"][stages].tolist(),
-        "arrays": {
-            "q": _packed(run.arrays["checkpoint_q"][stages], "f4"),
-            "policies": _packed(run.arrays["checkpoint_policies"][stages], "i4"),
-        },
+        "arrays": {"q": _packed(q[stages], "f4"), "policies": _packed(policies[stages], "i4")},
     }
 
 
@@ -114,11 +111,16 @@ def _is_game(model: MDP) -> bool:
 
 
 def _positive(setting: Any) -> float | None:
-    """A user's own method may mean anything by a setting."""
+    """A setting if it is a positive number, or else None. A user's method may set it freely."""
     return setting if isinstance(setting, int | float) and setting > 0 else None
 
 
 def _packed(array: ArrayLike, kind: str) -> tuple[str, str]:
-    """An array's type, and its bytes: little-endian, compressed and in base 64."""
-    raw = np.asarray(array, dtype=f"<{kind}").tobytes()
-    return kind, b64encode(zlib.compress(raw, level=1)).decode()
+    """An array's type, and its bytes: little-endian, compressed and in base 64.
+
+    With the type `i4`, each number is stored as its difference from the one before. On a grid
+    those differences repeat, so they compress well.
+    """
+    numbers = np.diff(np.ravel(array), prepend=0) if kind == "i4" else array
+    raw = np.asarray(numbers, dtype=f"<{kind}").tobytes()
+    return kind, b64encode(zlib.compress(raw)).decode()
