@@ -38,7 +38,6 @@ env = "ice"
 method = "value_iteration"
 gamma = 0.995
 in_place = false
-show = "nothing"
 
 [[experiments]]
 env = ["cliff", "lake", "ice", "taxi", "blackjack", "gambler", "kings", "exits", "wide"]

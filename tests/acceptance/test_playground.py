@@ -484,12 +484,22 @@ def test_a_reader_can_teach_mc_to_jump_in_and_cure_it(visit):
         assert chance == pytest.approx(scoring.score(model, policy, 200).success, abs=6e-4)
         return chance
 
-    assert stated() == 0
-    assert text(tab, "outcome").endswith("a hole 100%.")
-    for cure in {"holes": "restart"}, {"hole_reward": -100}, {"gamma": 0.9}:
-        tab.evaluate("view => page.change(view)", JUMPING_IN | {"hole_reward": -10} | cure)
-        assert stated() == 1
-    tab.evaluate("page.change({ map: 'SFF-FHF-FFG', slippery: 'yes', episode: 20 })")
+    def runs(**changes):
+        """How many of ten seeds jump in, and how many reach the goal."""
+        jumps = goals = 0
+        for seed in range(10):
+            view = JUMPING_IN | {"hole_reward": -10, "seed": seed} | changes
+            tab.evaluate("view => page.change(view)", view)
+            jumps += text(tab, "outcome").endswith("a hole 100%.")
+            goals += stated()
+        return jumps, goals
+
+    assert runs() == (10, 0)
+    assert runs(holes="restart") == (0, 10)
+    for cure in {"hole_reward": -100}, {"gamma": 0.9}:  # The index page says "about half".
+        jumps, goals = runs(**cure)
+        assert jumps <= 1 and 4 <= goals <= 6
+    tab.evaluate("page.change({ map: 'SFF-FHF-FFG', slippery: 'yes', episode: 20, seed: 0 })")
     assert 0 < stated() < 1
 
 
