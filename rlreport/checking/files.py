@@ -78,7 +78,7 @@ def _check_here(file: str, name: str, request: dict[str, Any]) -> Verdict:
 
 
 def _load(file: str, name: str) -> Callable[..., Any]:
-    functions = usercode.current().functions(file)
+    functions = {name: usercode.current().algorithm(f"{file}:{name}")}
     if name not in functions:
         raise MisuseError(f"{file} has no function {name!r}; {validation.suggest(name, functions)}")
     return functions[name]

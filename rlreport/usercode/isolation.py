@@ -1,4 +1,4 @@
-"""Run jobs that call a user's code in helper processes.
+"""Run jobs that call a user's code in worker processes.
 
 There a hang, a crash or an exit ends only that job, and Python's hashes are seeded, so that a set
 of strings has the same order on every run. A job is a function of ours with no arguments, such as
@@ -34,15 +34,15 @@ _START = """
 import signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 sys.path[:] = sys.argv[2:]
-from rlreport.usercode.helper import serve
+from rlreport.usercode.worker import serve
 serve(sys.argv[1])
 """
 _SETTINGS = {"PYTHONHASHSEED": "0", "MPLBACKEND": "Agg", "OPENBLAS_NUM_THREADS": "1"}
 _ESCAPE = re.compile(r"\\x[89a-f][0-9a-f]|\\u[0-9a-f]{4}")
 """How `faulthandler` writes a letter that is not ASCII."""
 
-_idle: list["_Helper"] = []
-_living: set["_Helper"] = set()
+_idle: list["_Worker"] = []
+_living: set["_Worker"] = set()
 
 
 class HangError(RlreportError):
@@ -83,13 +83,13 @@ def call_each(
     stop: Callable[[], bool] = lambda: False,
 ) -> Iterator[tuple[T, Inputs]]:
     """`call` each job in turn in one process, until one fails or `stop()` is true."""
-    helper = _Helper() if alone else _idle_helper()
+    worker = _Worker() if alone else _idle_worker()
     reusable = False
     try:
-        helper.send((folder.resolve(), min(timeout, _LONGEST_TIMEOUT), jobs))
+        worker.send((folder.resolve(), min(timeout, _LONGEST_TIMEOUT), jobs))
         left = len(jobs)
         while left and not stop():
-            kind, content = helper.receive(timeout)
+            kind, content = worker.receive(timeout)
             if kind == "error":
                 reusable = True
                 raise content
@@ -99,13 +99,13 @@ def call_each(
         reusable = not left
     finally:
         if reusable and not alone:
-            _idle.append(helper)
+            _idle.append(worker)
         else:
-            helper.close()
+            worker.close()
 
 
-class _Helper:
-    """A running helper process."""
+class _Worker:
+    """A running worker process."""
 
     def __init__(self) -> None:
         handle, name = tempfile.mkstemp(prefix="rlreport-")
@@ -168,24 +168,27 @@ class _Helper:
         return RlreportError(f"the process that ran the code exited with status {status}")
 
 
-def _idle_helper() -> _Helper:
+def _idle_worker() -> _Worker:
     with suppress(IndexError):
-        while (helper := _idle.pop()).process.poll() is not None:
-            helper.close()
-        return helper
-    return _Helper()
+        while (worker := _idle.pop()).process.poll() is not None:
+            worker.close()
+        return worker
+    return _Worker()
 
 
-def keep_one_helper() -> None:
-    """Free the memory of the idle helpers, but for one that makes the next job quick to start."""
+def keep_one_worker() -> None:
+    """Free the memory of the idle workers, but for one that makes the next job quick to start."""
     with suppress(IndexError):
         while len(_idle) > 1:
             _idle.pop().close()
 
 
 @atexit.register
-def close_helpers() -> None:
-    """End every helper process. The next job starts a new one."""
+def close_workers() -> None:
+    """End every worker process. The next job starts a new one."""
     _idle.clear()
-    for helper in list(_living):
-        helper.close()
+    for worker in list(_living):
+        worker.close()
+
+
+keep_one_helper, close_helpers = keep_one_worker, close_workers

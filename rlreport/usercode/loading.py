@@ -4,7 +4,7 @@ import os
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager
 from importlib import import_module, invalidate_caches
 from pathlib import Path
@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 from rlreport.errors import InputError, RlreportError
 from rlreport.support import validation
 from rlreport.support.seeding import seeded_globals
-from rlreport.usercode import old_api, source
+from rlreport.usercode import bytecode, source
 from rlreport.usercode.inputs import InputLog, Inputs, changed, is_users
+from rlreport.usercode.scripts import Script
 
 
 class _Loaded(NamedTuple):
@@ -63,44 +64,74 @@ class UserCode:
         self._undo.close()
 
     def function(self, reference: str, keep: bool = False) -> Callable[..., Any]:
-        """The function that `file.py:name` or `package.module:name` refers to.
+        """What `file.py:name`, `notebook.ipynb:name` or `package.module:name` refers to.
 
-        A file is run anew at each call. With `keep`, the function is reused until one of its
-        inputs changes, which suits one that is costly to compile and holds no state.
+        A Python file is run anew at each call, and a notebook as far as `name` needs it. With
+        `keep`, the function is reused until one of its inputs changes, which suits one that is
+        costly to compile and holds no state.
         """
         if keep:
             return self._kept_function(reference)
-        home, _, name = (part.strip() for part in reference.rpartition(":"))
-        if not home:
-            raise InputError(f"write {reference!r} as 'file.py:function' or 'module:function'")
-        functions = self.functions(home)
-        return functions[
-            name if name in functions else validation.choice("function", name, functions)
-        ]
-
-    def functions(self, home: str) -> dict[str, Callable[..., Any]]:
-        """Run `file.py`, or import `package.module`, and return all that can be called in it."""
+        home, name = _split(reference)
         with explained():
-            module = self._run_file(home) if home.lower().endswith(".py") else self.module(home)
-        return {name: value for name, value in vars(module).items() if callable(value)}
+            if home.lower().endswith(".ipynb"):
+                return _pick(self.script(home).define(name, trained=True), name)
+            if not home.lower().endswith(".py"):
+                return _pick(vars(self.module(home)), name)
+            script = self.script(home)
+            variables = vars(script.new_module())
+            exec(source.code_of(script.path), variables)
+            return _pick(variables, name)
+
+    def algorithm(self, reference: str) -> Callable[..., Any]:
+        """The algorithm that `reference` names, as a function `f(env, **settings)`.
+
+        It may be a function, an agent class or `Class.method`, in any of the forms that
+        `algorithms.as_function` takes. A file is loaded anew at each call, without its training.
+        """
+        from rlreport.usercode import algorithms, old_api  # Gymnasium is slow to import.
+
+        home, path = _split(reference)
+        name, _, method = path.partition(".")
+        made = []
+
+        def make(*arguments: Any, **options: Any) -> Any:
+            made.append(old_api.make(*arguments, **options))
+            return made[-1]
+
+        def load(constants: Mapping[str, Any]) -> Any:
+            if home.lower().endswith(source.SUFFIXES):
+                return _pick(self.script(home).define(name, constants), name)
+            return _pick(vars(self.module(home)), name)
+
+        with explained():
+            with old_api.making(make):
+                target = load({})
+            if method:
+                validation.choice("method", method, bytecode.methods_of(target))
+            function = algorithms.as_function(target, method)
+            # Sizes and tables that the file took from its own environment must come from ours.
+            is_stale = function is not target or (made and self._trains(home, name))
+            return algorithms.as_function(target, method, load) if is_stale else function
+
+    def script(self, name: str) -> Script:
+        """The Python file or notebook with this path from the folder."""
+        path = (self.folder / name).resolve()
+        if not path.is_file():
+            raise InputError(f"there is no file {name} in {self.folder}")
+        self._log.add_file(path)
+        return Script(path)
 
     def module(self, name: str) -> ModuleType:
         """Import a module, which may be the user's or an installed one."""
         self._log.add_package(name.partition(".")[0])
         return import_module(name)
 
-    def _run_file(self, name: str) -> ModuleType:
-        path = (self.folder / name).resolve()
-        if not path.is_file():
-            raise InputError(f"there is no file {name} in {self.folder}")
-        self._log.add_file(path)
-        sys.path.append(str(path.parent))
-        # Its plain name could hide a library, as a file called `random.py` would.
-        module = ModuleType(f"_study_{path.stem}")
-        module.__file__ = str(path)
-        sys.modules[module.__name__] = module
-        exec(source.code_of(path), vars(module))
-        return module
+    def _trains(self, home: str, name: str) -> bool:
+        if not home.lower().endswith(source.SUFFIXES):
+            return False
+        script = self.script(home)
+        return any(script.trains(s, name) and not s.for_main for s in script.statements)
 
     def _kept_function(self, reference: str) -> Callable[..., Any]:
         key = self.folder, reference
@@ -115,6 +146,19 @@ class UserCode:
         sys.modules.update(loaded.modules)
         sys.path.extend(entry for entry in loaded.search_path if entry not in sys.path)
         return loaded.function
+
+
+def _split(reference: str) -> tuple[str, str]:
+    home, _, name = (part.strip() for part in reference.rpartition(":"))
+    if not home:
+        raise InputError(f"write {reference!r} as 'file.py:function' or 'module:function'")
+    return home, name
+
+
+def _pick(variables: Mapping[str, Any], name: str) -> Any:
+    functions = {key: value for key, value in variables.items() if callable(value)}
+    found = functions[name if name in functions else validation.choice("function", name, functions)]
+    return found() if isinstance(found, source.Missing) else found
 
 
 def current() -> UserCode:
@@ -132,8 +176,8 @@ def explained() -> Iterator[None]:
     except MemoryError:
         raise
     except (Exception, SystemExit) as error:
-        calls = [(frame.f_code, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-        lines = [(code.co_filename, line) for code, line in calls]
+        calls = traceback.walk_tb(error.__traceback__)
+        lines = [(frame.f_code.co_filename, line) for frame, line in calls]
         if isinstance(error, SyntaxError) and error.filename and error.lineno:
             where = place([*lines, (error.filename, error.lineno)])
             raise InputError(f"{type(error).__name__}{where}: {error.msg}") from error
@@ -141,9 +185,7 @@ def explained() -> Iterator[None]:
         if isinstance(error, SystemExit):
             raise InputError(f"sys.exit was called{where}; return or raise instead") from error
         if not isinstance(error, RlreportError):
-            advice = (old_api.advice(code) for code, _ in calls if is_users(code.co_filename))
-            cause = f"{error}{next(filter(None, advice), '')}"
-            cause = ". ".join([cause, *getattr(error, "__notes__", [])])
+            cause = ". ".join([str(error), *getattr(error, "__notes__", [])])
             raise InputError(f"{type(error).__name__}{where}: {cause}") from error
         if where and where not in str(error):
             error.args = (f"{error} (raised{where})",)
@@ -154,7 +196,7 @@ def place(lines: list[tuple[str, int]]) -> str:
     """Such as ` in mine.py, line 3`, for the last of these lines that is a user's; or nothing."""
     for file, line in reversed(lines):
         if is_users(file):
-            return f" in {Path(file).name}, line {line}"
+            return f" in {source.describe_line(file, line)}"
     return ""
 
 

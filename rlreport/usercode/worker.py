@@ -1,4 +1,4 @@
-"""The helper process in which users' code runs. `isolation.py` starts it and sends it jobs."""
+"""The worker process in which users' code runs. `isolation.py` starts it and sends it jobs."""
 
 import enum
 import faulthandler
@@ -8,8 +8,8 @@ import os
 import pickle
 import sys
 import threading
-import time
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -42,9 +42,7 @@ def watching(progress: Callable[[], object]) -> Iterator[None]:
 def serve(report_path: str) -> None:
     """Answer requests until the parent goes. A crash or a hang leaves its stack in the report."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    # The user's `input` and `print` must stay out of the pipes.
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    _detach_from_terminal()
     sys.argv = [""]
     gc.set_threshold(50_000)  # As in the command's own process.
     watchdog = _Watchdog(replies, Path(report_path))
@@ -55,11 +53,24 @@ def serve(report_path: str) -> None:
             watchdog.arm(timeout)
             kind, content = _perform(job, folder)
             watchdog.arm(None)
-            sys.stdout.flush()
             watchdog.send(kind, content)
             if kind == "error":
                 break
     watchdog.leave()
+
+
+def _detach_from_terminal() -> None:
+    """Take away the keyboard, and hide prints and progress bars. Warnings still show."""
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    terminal = sys.stderr
+    sys.stdout = sys.stderr = os.fdopen(nowhere, "w", encoding="utf-8", errors="replace")
+
+    def show(message: Any, category: Any, file: str, line: int, *_: Any) -> None:
+        print(warnings.formatwarning(message, category, file, line), end="", file=terminal)
+
+    warnings.showwarning = show  # type: ignore[assignment]
 
 
 def _perform(job: Callable[[], Any], folder: Path) -> tuple[str, Any]:
@@ -121,8 +132,7 @@ class _Watchdog:
     def watch(self) -> None:
         """Restart the timer at each sign of progress, for ever."""
         last = None
-        while True:
-            time.sleep(_TICK_SECONDS)
+        while not threading.Event().wait(_TICK_SECONDS):  # A check switches off `time.sleep`.
             if self._timeout is None:
                 continue
             self.send("alive")
