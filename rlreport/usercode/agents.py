@@ -15,9 +15,7 @@ from rlreport.usercode.names import role
 
 _TRAINS = "train.*|fit|learn.*|run|solve|plan|.*(learning|sarsa|control|iteration|prediction)"
 _ACTS = "act|policy|(get|choose|select|pick|take|sample)_?action|(e|eps|epsilon)_?greedy.*"
-_AFTER_EPISODE = (
-    "(decay|reduce|anneal|update)_(eps.*|explor.*)|(.*_)?decay|end_episode"
-)
+_AFTER_EPISODE = "(decay|reduce|anneal|update)_(eps.*|explor.*)|(.*_)?decay|end_episode"
 _TRANSITION = {"state", "action", "reward", "next_state", "next_action"}
 _TRANSITION |= {"terminated", "truncated", "done"}
 

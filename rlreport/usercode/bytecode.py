@@ -28,8 +28,8 @@ class Uses(NamedTuple):
 
 def uses(codes: Iterable[CodeType]) -> Uses:
     """All that these pieces of code use."""
-    parts = [_uses(code) for code in codes]
-    return Uses(*(frozenset().union(*(part[i] for part in parts)) for i in range(4)))
+    parts: list[Any] = [_uses(code) for code in codes]
+    return Uses(*(frozenset[Any]().union(*(part[i] for part in parts)) for i in range(4)))
 
 
 @lru_cache(maxsize=4096)

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rlreport.errors import RlreportError
-from rlreport.usercode.inputs import Inputs
+from rlreport.usercode.inputs import FIXED_VARIABLES, Inputs
 from rlreport.usercode.loading import UserCode, explained, place
 
 T = TypeVar("T")
@@ -37,7 +37,6 @@ sys.path[:] = sys.argv[2:]
 from rlreport.usercode.worker import serve
 serve(sys.argv[1])
 """
-_SETTINGS = {"PYTHONHASHSEED": "0", "MPLBACKEND": "Agg", "OPENBLAS_NUM_THREADS": "1"}
 _ESCAPE = re.compile(r"\\x[89a-f][0-9a-f]|\\u[0-9a-f]{4}")
 """How `faulthandler` writes a letter that is not ASCII."""
 
@@ -111,17 +110,22 @@ class _Worker:
         handle, name = tempfile.mkstemp(prefix="rlreport-")
         os.close(handle)
         self._report = Path(name)
+        self._variables = dict(os.environ)
         search_path = [str(Path(entry).resolve()) for entry in sys.path]
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START, name, *search_path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _SETTINGS,
+            env=os.environ | FIXED_VARIABLES,
             cwd=self._report.parent,
         )
         self._requests: Any = self.process.stdin
         self._replies: Any = self.process.stdout
         _living.add(self)
+
+    def is_usable(self) -> bool:
+        """Whether it is still running, and has the environment variables of this process."""
+        return self.process.poll() is None and self._variables == dict(os.environ)
 
     def send(self, request: Any) -> None:
         """Write a request. If the process has died, `receive` says how."""
@@ -170,7 +174,7 @@ class _Worker:
 
 def _idle_worker() -> _Worker:
     with suppress(IndexError):
-        while (worker := _idle.pop()).process.poll() is not None:
+        while not (worker := _idle.pop()).is_usable():
             worker.close()
         return worker
     return _Worker()

@@ -69,9 +69,9 @@ class GymEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
 def make(name: Any, old: bool = False, **options: Any) -> GymEnv:
     """`gymnasium.make` with no window, and with its successor in place of a retired id."""
     if isinstance(name, str) and name not in gymnasium.registry:
-        space, base, _ = registration.parse_env_id(name.rpartition(":")[2])
-        if (version := registration.find_highest_version(space, base)) is not None:
-            name = registration.get_env_id(space, base, version)
+        namespace, base, _ = registration.parse_env_id(name.rpartition(":")[2])
+        if (version := registration.find_highest_version(namespace, base)) is not None:
+            name = registration.get_env_id(namespace, base, version)
     for option in ("render_mode", "new_step_api"):
         options.pop(option, None)
     env = GymEnv(_gymnasium_make(name, **options), old)

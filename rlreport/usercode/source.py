@@ -3,6 +3,7 @@
 import __future__
 
 import ast
+import copy
 import json
 import linecache
 import pickle
@@ -87,7 +88,9 @@ def compiled(statements: list[ast.stmt], file: str, lazy_annotations: bool = Fal
     # The order of a literal set such as {"calm", "gust", "storm"} depends on whether Python has
     # met its strings before. While a first copy of the code is alive, it always has.
     # Each copy is made from strings of its own, as it would be from text.
-    copies = [compile(pickle.loads(module), file, "exec", flags, dont_inherit=True) for _ in range(2)]
+    copies = [
+        compile(pickle.loads(module), file, "exec", flags, dont_inherit=True) for _ in range(2)
+    ]
     return copies[1]
 
 
@@ -162,7 +165,8 @@ def _with_lazy_errors(statements: list[ast.stmt]) -> list[ast.stmt]:
         for alias in aliases:
             name = alias.asname or alias.name.partition(".")[0]
             attempt: Any = ast.parse(_IMPORT.format(name=name)).body[0]
-            attempt.body = [type(statement)(**vars(statement) | {"names": [alias]})]
+            attempt.body = [copy.copy(statement)]
+            attempt.body[0].names = [alias]
             for node in ast.walk(attempt):
                 ast.copy_location(node, statement)
             rewritten.append(attempt)
