@@ -4,21 +4,23 @@ Every string here is plain text, which may hold users' names and letters such as
 never Markdown, HTML or TeX: whoever shows it escapes it.
 """
 
+import base64
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from importlib import import_module
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from rlreport.analysis.charts import Chart, Panels
 from rlreport.errors import InputError
 from rlreport.support import validation
 from rlreport.support.text import to_csv
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from rlreport.analysis.charts import Chart, Drawing
 
 
 _BIBTEX_KEY = re.compile(r"\s*@\w+\s*\{\s*([\w:./+-]+)\s*,")
@@ -81,7 +83,7 @@ class Exhibit:
     experiments: list[str] = field(default_factory=list)
     topics: list[str] = field(default_factory=list)
     data: "pd.DataFrame | None" = None
-    chart: Chart | None = None
+    chart: "Chart | Drawing | None" = None
     table: list[list[str]] = field(default_factory=list)
     is_figure: bool = False
     provenance: dict[str, str] = field(default_factory=dict)
@@ -92,7 +94,7 @@ class Exhibit:
     def __post_init__(self) -> None:
         if self.chart is not None:
             object.__setattr__(self, "is_figure", True)
-            object.__setattr__(self, "is_wide", isinstance(self.chart, Panels) and self.chart.wide)
+            object.__setattr__(self, "is_wide", getattr(self.chart, "wide", False))
 
     def to_csv(self) -> str:
         """The text of its CSV. An index that says something, as `groupby` gives, is included."""
@@ -109,7 +111,24 @@ class Exhibit:
         return f"Exhibit({self.name!r}: {self.finding or self.title})"
 
     def _repr_html_(self) -> str:
-        return str(_notebook().exhibit(self))
+        parts = [f"<h4>{escape(self.title)}</h4>", _paragraph(self.finding)]
+        if self.chart is not None:
+            from rlreport import figures
+
+            png, size = figures.draw(self)._repr_png_()  # type: ignore[attr-defined]
+            source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+            parts.append(f'<img src="{source}" width="{size["width"]}" alt="{escape(self.title)}">')
+        if self.table:
+            parts.append(_table(self.table))
+        return _as_text("".join([*parts, _paragraph(self.caption)]))
+
+
+@dataclass(frozen=True)
+class OnRequest:
+    """A generated exhibit that is made only when something asks for it by name."""
+
+    name: str
+    make: Callable[[], Exhibit]
 
 
 @dataclass(frozen=True)
@@ -133,7 +152,7 @@ class Page:
     leading: list[str] = field(default_factory=list)
 
     def _repr_html_(self) -> str:
-        return str(_notebook().page(self))
+        return f"<h3>{escape(self.title)}</h3>" + "".join(e._repr_html_() for e in self.exhibits)
 
 
 @dataclass(frozen=True, repr=False)
@@ -149,6 +168,7 @@ class Report:
         headlines: The names of the exhibits for the home page, the leading figure first.
         numbers: Formatted numbers for prose, by name, such as `runs` or `taxi.optimal_return`.
         inputs: A fingerprint of each file that the study's own figures read. It is not stored.
+        on_request: The exhibits that no page lists, which `report[name]` still makes. Not stored.
     """
 
     title: str
@@ -159,11 +179,14 @@ class Report:
     headlines: list[str]
     numbers: dict[str, str]
     inputs: dict[str, str | None] = field(default_factory=dict)
+    on_request: dict[str, Callable[[], Exhibit]] = field(default_factory=dict, compare=False)
 
     def __iter__(self) -> Iterator[Exhibit]:
         return (exhibit for page in self.pages for exhibit in page.exhibits)
 
     def __getitem__(self, name: str) -> Exhibit:
+        if name in self.on_request:
+            return self.on_request[name]()
         exhibits = {exhibit.name: exhibit for exhibit in self}
         return exhibits[validation.choice("figure or table", name, exhibits)]
 
@@ -172,7 +195,9 @@ class Report:
         return "\n".join([f"Report({self.title!r})", *lines])
 
     def _repr_html_(self) -> str:
-        return str(_notebook().report(self))
+        rows = [[e.name, e.title, page.title] for page in self.pages for e in page.exhibits]
+        table = _table([["Name", "Title", "Page"], *rows])
+        return _as_text(f"<h3>{escape(self.title)}</h3>{table}")
 
     def to_json(self) -> str:
         """The text of the report, which is `data/report.json`."""
@@ -192,9 +217,21 @@ class Report:
         return cls(**plain | {"pages": pages})
 
 
-def _notebook() -> Any:
-    """The module that shows these in a notebook. It builds on this one, so it is loaded late."""
-    return import_module("rlreport.analysis.display")
+def _as_text(html: str) -> str:
+    """These classes keep a notebook from reading dollar signs as mathematics."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
+
+
+def _paragraph(text: str) -> str:
+    return f"<p>{escape(text)}</p>" if text else ""
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    def line(row: Sequence[str], tag: str) -> str:
+        cells = (f'<{tag} style="text-align: left">{escape(cell)}</{tag}>' for cell in row)
+        return f"<tr>{''.join(cells)}</tr>"
+
+    return f"<table>{line(rows[0], 'th')}{''.join(line(row, 'td') for row in rows[1:])}</table>"
 
 
 def _read_exhibit(plain: dict[str, Any]) -> Exhibit:
@@ -203,5 +240,5 @@ def _read_exhibit(plain: dict[str, Any]) -> Exhibit:
 
 
 def _text_fields(item: Any) -> dict[str, Any]:
-    stored = (f.name for f in fields(item) if f.name not in ("data", "chart", "inputs"))
-    return {name: getattr(item, name) for name in stored}
+    not_stored = "data", "chart", "inputs", "on_request"
+    return {f.name: getattr(item, f.name) for f in fields(item) if f.name not in not_stored}

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from rlreport.analysis.charts import GridMap, Heatmap, Intervals, Lines, Panels, QTable
+from rlreport.analysis.charts import Chart
 from rlreport.analysis.exhibit import Credit, Exhibit, Page
 from rlreport.errors import InputError
 from rlreport.study.results import Results
@@ -17,21 +17,24 @@ from rlreport.usercode import Inputs, UserCode, explained
 LOOSE_PAGE = Page("own-figures", "Figures made for this study")
 """The page for exhibits that a function returns without one."""
 
-_CHARTS = (GridMap, Heatmap, Intervals, Lines, Panels, QTable)
 _TEXTS = ("title", "finding", "caption", "reading", "method")
 
 
-def with_own(generated: list[Page], results: Results, inputs: Inputs | None = None) -> list[Page]:
+def with_own(
+    generated: list[Page], results: Results, reserved: Iterable[str], inputs: Inputs
+) -> list[Page]:
     """The generated pages and the study's own. Pages of the same name become one.
 
+    No exhibit may take a `reserved` name.
     `inputs` gains a fingerprint of each file that the study's functions import or read.
     """
-    if not results.figures:
+    if not (references := [reference for reference in results.figures if ":" in reference]):
         return generated
     pages = list(generated)
-    makers = {e.name: "a generated figure" for page in pages for e in page.exhibits}
+    taken = [*reserved, *(exhibit.name for page in pages for exhibit in page.exhibits)]
+    makers = dict.fromkeys(taken, "a generated figure")
     with UserCode(results.folder) as code:
-        for reference in results.figures:
+        for reference in references:
             try:
                 with explained():
                     returned = list(_as_pages(code.function(reference)(results)))
@@ -43,8 +46,7 @@ def with_own(generated: list[Page], results: Results, inputs: Inputs | None = No
                     _add(pages, replace(page, exhibits=exhibits))
             except InputError as error:
                 raise InputError(f"figures: {reference}: {error}") from error
-    if inputs is not None:
-        inputs.update(code.inputs)
+    inputs.update(code.inputs)
     return pages
 
 
@@ -119,7 +121,7 @@ def _completed(exhibit: Exhibit, reference: str, results: Results) -> Exhibit:
     name, data, chart = exhibit.name, exhibit.data, exhibit.chart
     if not isinstance(data, pd.DataFrame):
         raise InputError(f"the data of {name} must be a DataFrame, not {type(data).__name__}")
-    if not (chart is None or callable(chart) or isinstance(chart, _CHARTS)):
+    if not (chart is None or callable(chart) or isinstance(chart, Chart)):
         raise InputError(
             f"the chart of {name} must be a function draw(data, ax) or one of "
             f"rlreport.analysis.charts, not {type(chart).__name__}"

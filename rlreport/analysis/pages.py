@@ -1,41 +1,36 @@
 """Decide, from what a study holds, which pages it has and what goes on each."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
-from rlreport.analysis.captions import env_title
-from rlreport.analysis.exhibit import Exhibit, Page
+from rlreport.analysis import sentences
+from rlreport.analysis.exhibit import Exhibit, OnRequest, Page
 from rlreport.analysis.exhibits import (
     comparisons,
-    convergence,
-    failures,
+    curves,
+    grids,
     maps,
-    overview,
     planning,
     prediction,
     samples,
-    sensitivity,
+    scores,
     states,
-    sweeps,
 )
-from rlreport.analysis.trials import (
-    Trial,
-    by_task,
-    evaluated,
-    first_of_each_method,
-    is_hidden,
-    of_kind,
-    solvers,
-)
+from rlreport.analysis.runs import Runs, by_task, evaluated, grouped, is_hidden, of_kind, solvers
 from rlreport.study.records import Task
 from rlreport.support.text import slug
+
+Planned = tuple[Page, list[Exhibit | OnRequest]]
+"""A page that has no exhibits yet, and what goes on it."""
 
 MAX_SHOWN_STATES = 1_100
 MAX_LEARNERS_MAPPED = 3
 MAX_TASKS_COMPARED = 12
 
-_TELLING = (
+_OPENING = (
     {"heatmap"},
     {"training-return", "misjudged"},
     {"dp-size"},
@@ -47,74 +42,72 @@ _TELLING = (
     {"training-return"},
     {"value-map"},
 )
-"""The topics of the figures that can open a task's page, the most telling first."""
+"""The topics of the figures that can open a task's page, in order of preference."""
 
 
-def pages(everything: list[Trial]) -> list[Page]:
+def plan(everything: list[Runs]) -> list[Planned]:
     """The pages that have something to show."""
-    found = [trial for trial in everything if not is_hidden(trial.experiment)]
-    envs: dict[str, list[Trial]] = {}
-    for trial in found:
-        envs.setdefault(trial.task.env, []).append(trial)
-    titles = dict.fromkeys(title for trial in found for title in trial.experiment.comparisons)
+    found = [runs for runs in everything if not is_hidden(runs.experiment)]
+    envs = grouped(found, lambda runs: runs.task.env).values()
+    titles = dict.fromkeys(title for runs in found for title in runs.experiment.comparisons)
+    families = (runs.experiment.properties.get("family") for runs in of_kind(found, "control"))
+    family = next(families, None) or "learning"
     candidates = [
-        *(_env_page(trials) for trials in envs.values()),
-        _samples_page(found),
+        *map(_env_page, envs),
+        _page(f"DP against {family}", samples.exhibits(everything), name="dp-against-mc"),
         _page("Value against policy iteration", planning.value_against_policy(found)),
-        *(_comparison_page(found, title) for title in titles),
-        _page("Why runs fail", _failures(envs.values())),
+        *(_page(title, _comparison(found, title)) for title in titles),
+        _page("Why runs fail", _failures(envs)),
     ]
-    return [page for page in candidates if page.exhibits]
+    return [(page, items) for page, items in candidates if items]
 
 
-def _page(title: str, exhibits: Iterable[Exhibit]) -> Page:
+def _page(title: str, exhibits: Iterable[Exhibit], name: str = "") -> Planned:
     """A page that opens with the finding of its first exhibit, and shows the first two."""
     listed = list(exhibits)
-    finding = listed[0].finding if listed else ""
-    return Page(slug(title), title, "Comparisons", finding, listed, [e.name for e in listed[:2]])
+    finding, leading = listed[0].finding if listed else "", [e.name for e in listed[:2]]
+    return Page(name or slug(title), title, "Comparisons", finding, [], leading), [*listed]
 
 
-def _samples_page(found: list[Trial]) -> Page:
-    """It is titled after the family of the study's first learner, and its name stays the same."""
-    families = (trial.experiment.properties.get("family") for trial in of_kind(found, "control"))
-    page = _page(f"DP against {next(families, None) or 'learning'}", samples.exhibits(found))
-    return replace(page, name="dp-against-mc")
-
-
-def _env_page(found: list[Trial]) -> Page:
+def _env_page(found: list[Runs]) -> Planned:
     task = found[0].task
-    scores, *others = [
-        replace(exhibit, topics=list(dict.fromkeys([*exhibit.topics, f"env:{task.env}"])))
-        for exhibit in _env_exhibits(found)
-    ]
-    telling = [e for topics in _TELLING for e in others if topics <= set(e.topics)] + others
-    leading = [scores.name, *(exhibit.name for exhibit in telling[:1])]
-    return Page(slug(task.env), _title(task), "Tasks", scores.finding, [scores, *others], leading)
+
+    def tagged(item: Exhibit | OnRequest) -> Any:
+        if isinstance(item, OnRequest):
+            return OnRequest(item.name, lambda: tagged(item.make()))
+        return replace(item, topics=list(dict.fromkeys([*item.topics, f"env:{task.env}"])))
+
+    board, *others = map(tagged, [scores.scoreboard(found), *_env_exhibits(found)])
+    made = [item for item in others if isinstance(item, Exhibit)]
+    opening = [e for topics in _OPENING for e in made if topics <= set(e.topics)] + made
+    leading = [board.name, *(exhibit.name for exhibit in opening[:1])]
+    return Page(slug(task.env), _title(task), "Tasks", board.finding, [], leading), [board, *others]
 
 
 def _title(task: Task) -> str:
     """The environment's title, with the Gymnasium name that a reader would search for."""
-    title, known = env_title(task), re.search(r"(\w+)-v\d+\b", task.source)
+    title, known = sentences.env_title(task), re.search(r"(\w+)-v\d+\b", task.source)
     if known and known[1].casefold() not in title.casefold():
         return f"{title} ({known[1]})"
     return title
 
 
-def _env_exhibits(found: list[Trial]) -> Iterator[Exhibit]:
+def _env_exhibits(found: list[Runs]) -> Iterator[Exhibit | OnRequest]:
     """Experiments that name a comparison have their figures on its page, unless they ask here."""
-    yield overview.scoreboard(found, env_title(found[0].task))
-    uncompared = [trial for trial in found if not trial.experiment.comparisons]
-    contested = [g for g in by_task(of_kind(uncompared, "control")).values() if len(g) > 1]
-    swept = [trial for trial in found if trial in uncompared or trial.experiment.draw_axes]
-    for name in dict.fromkeys(trial.experiment.name for trial in swept):
-        same = [trial for trial in swept if trial.experiment.name == name]
-        yield from sweeps.exhibits(same, alone=not any(same[0] in group for group in contested))
-    compared = by_task(of_kind(uncompared, "control") + evaluated(uncompared)).values()
-    groups = [g for g in compared if len(g) > 1 and of_kind(g, "control")][:MAX_TASKS_COMPARED]
-    yield from _across_tasks(contested, "learners")
+    uncompared = [runs for runs in found if not runs.experiment.comparisons]
+    learners = _scored(of_kind(uncompared, "control"))
+    contested = [runs for group in by_task(learners) if len(group) > 1 for runs in group]
+    swept = [runs for runs in found if runs in uncompared or runs.experiment.draw_axes]
+    for same in grouped(swept, lambda runs: runs.experiment.name).values():
+        yield from grids.exhibits(same, alone=same[0] not in contested)
+    compared = [g for g in by_task(learners + evaluated(uncompared)) if len(g) > 1]
+    groups = [group for group in compared if of_kind(group, "control")][:MAX_TASKS_COMPARED]
+    yield from comparisons.across_tasks(
+        [r for g in groups for r in g if r in contested], "learners"
+    )
     for group in groups:
         yield comparisons.final_returns(group, "learners")
-        if len(of_kind(group, "control")) > 1 and any(trial.has_curve for trial in group):
+        if group[0] in contested and any(runs.has_curve for runs in group):
             yield comparisons.learning(group, "learners")
     yield from _predictors(uncompared, "prediction")
     for group in _detailed(found):
@@ -122,85 +115,83 @@ def _env_exhibits(found: list[Trial]) -> Iterator[Exhibit]:
     yield from maps.extras(found)
 
 
-def _state_by_state(group: list[Trial]) -> Iterator[Exhibit]:
+def _scored(found: list[Runs]) -> list[Runs]:
+    """The runs whose policies have a score. On a task that cannot be copied, they have none."""
+    return [runs for runs in found if not math.isnan(runs["return"])]
+
+
+def _state_by_state(group: list[Runs]) -> Iterator[Exhibit | OnRequest]:
     """How the methods on one task converge, and what they end with in each state."""
     name, planners = slug(group[0].task.name), of_kind(group, "planner")
-    yield from convergence.exhibits([trial for trial in group if trial not in planners])
+    yield from curves.convergence([runs for runs in group if runs not in planners])
     if planners:
         yield from planning.residuals(planners)
-    evaluators = [trial for trial in planners if trial.evaluates]
-    predictors = [t for t in of_kind(group, "prediction") if not t.experiment.comparisons]
+    evaluators = [runs for runs in planners if runs.evaluates]
+    predictors = [r for r in of_kind(group, "prediction") if not r.experiment.comparisons]
     yield from maps.exhibits(solvers(group)[:1], f"{name}-planned")
     yield from maps.exhibits(_mapped(group), f"{name}-learned")
     yield from maps.exhibits(evaluators[:1] + predictors[:1], f"{name}-predicted")
 
 
-def _detailed(found: list[Trial]) -> list[list[Trial]]:
-    """The trials on each task of an environment that is shown in detail.
+def _detailed(found: list[Runs]) -> list[list[Runs]]:
+    """The runs on each task of an environment that is shown in detail.
 
     An experiment's `map_tasks` names its tasks. The other experiments are shown on one task,
     and one whose `show` asks for more and that is not on that task is shown on one of its own.
     """
-    free = [trial for trial in found if not trial.experiment.map_tasks]
-    shown = [t for t in found if {"all", t.task.name} & set(t.experiment.map_tasks)]
-    tasks = {trial.task.name for trial in shown or _representative(free or found)}
-    shown += [trial for trial in free if trial.task.name in tasks]
-    covered = {trial.experiment.name for trial in shown}
-    if left := [t for t in free if t.experiment.show and t.experiment.name not in covered]:
+    free = [runs for runs in found if not runs.experiment.map_tasks]
+    shown = [r for r in found if {"all", r.task.name} & set(r.experiment.map_tasks)]
+    tasks = {runs.task.name for runs in shown or _representative(free or found)}
+    shown += [runs for runs in free if runs.task.name in tasks]
+    covered = {runs.experiment.name for runs in shown}
+    if left := [r for r in free if r.experiment.show and r.experiment.name not in covered]:
         shown += _representative(left)
-    return list(by_task([trial for trial in found if trial in shown]).values())
+    return by_task(runs for runs in found if runs in shown)
 
 
-def _representative(found: list[Trial]) -> list[Trial]:
-    """The trials on the task with no swept options, or else on the largest that is legible."""
+def _representative(found: list[Runs]) -> list[Runs]:
+    """The runs on the task with no swept options, or else on the largest that is legible."""
 
-    def preference(group: list[Trial]) -> tuple[bool, int]:
+    def preference(group: list[Runs]) -> tuple[bool, int]:
         task = group[0].task
         legible = task.n_states <= MAX_SHOWN_STATES
         return not task.options, task.n_states if legible else -task.n_states
 
-    return max(by_task(found).values(), key=preference)
+    return max(by_task(found), key=preference)
 
 
-def _mapped(group: list[Trial]) -> list[Trial]:
+def _mapped(group: list[Runs]) -> list[Runs]:
     """The first experiment of each control method outside named comparisons, or else the first."""
     learners = of_kind(group, "control")
-    wanted = [t for t in learners if t.experiment.map_tasks or not t.experiment.comparisons]
-    return first_of_each_method(wanted)[:MAX_LEARNERS_MAPPED] or learners[:1]
+    wanted = [r for r in learners if r.experiment.map_tasks or not r.experiment.comparisons]
+    firsts = [same[0] for same in grouped(wanted, lambda runs: runs.experiment.method).values()]
+    return firsts[:MAX_LEARNERS_MAPPED] or learners[:1]
 
 
-def _comparison_page(found: list[Trial], title: str) -> Page:
-    named = [trial for trial in found if title in trial.experiment.comparisons]
-    compared = by_task(of_kind(named, "control") + solvers(named) + evaluated(named))
-    groups = list(compared.values())[:MAX_TASKS_COMPARED]
-    exhibits = list(_across_tasks(groups, title))
+def _comparison(found: list[Runs], title: str) -> Iterator[Exhibit]:
+    named = [runs for runs in found if title in runs.experiment.comparisons]
+    groups = by_task(_scored(of_kind(named, "control") + solvers(named) + evaluated(named)))
+    groups = groups[:MAX_TASKS_COMPARED]
+    yield from comparisons.across_tasks([runs for group in groups for runs in group], title)
     for group in groups:
         if len(group) > 1:
-            exhibits.append(comparisons.final_returns(group, title))
-        if any(trial.has_curve for trial in group):
-            exhibits.append(comparisons.learning(group, title))
-        exhibits += sensitivity.exhibits(of_kind(group, "control"), title)
-    return _page(title, [*exhibits, *_predictors(named, title)])
+            yield comparisons.final_returns(group, title)
+        if any(runs.has_curve for runs in group):
+            yield comparisons.learning(group, title)
+        yield from grids.sensitivity(of_kind(group, "control"), title)
+    yield from _predictors(named, title)
 
 
-def _across_tasks(groups: list[list[Trial]], title: str) -> Iterator[Exhibit]:
-    learners = [t for g in groups[:MAX_TASKS_COMPARED] for t in of_kind(g, "control")]
-    exact = [trial for trial in learners if not trial.task.no_model]
-    if len(by_task(exact)) > 1:
-        yield comparisons.across_tasks(exact, title)
-
-
-def _predictors(found: list[Trial], title: str) -> Iterator[Exhibit]:
-    for group in list(by_task(of_kind(found, "prediction")).values())[:MAX_TASKS_COMPARED]:
+def _predictors(found: list[Runs], title: str) -> Iterator[Exhibit]:
+    for group in by_task(of_kind(found, "prediction"))[:MAX_TASKS_COMPARED]:
         yield from prediction.exhibits(group, title)
 
 
-def _failures(envs: Iterable[list[Trial]]) -> Iterator[Exhibit]:
+def _failures(envs: Iterable[list[Runs]]) -> Iterator[Exhibit]:
     for found in envs:
-        learners = [trial for trial in found if trial.experiment.kind != "planner"]
+        learners = [runs for runs in found if runs.experiment.kind != "planner"]
         for group in _detailed(learners) if learners else []:
-            yield from failures.diagnosis(group)
-            for trial in _mapped(group)[:1]:
-                has_regret = trial.example and "regret" in trial.example.arrays
-                if has_regret and states.layout_of(trial.task):
-                    yield maps.regret_map(trial)
+            yield from scores.warning_signs(group)
+            for runs in _mapped(group)[:1]:
+                if runs.example and "regret" in runs.example.arrays and states.layout_of(runs.task):
+                    yield maps.regret_map(runs)

@@ -6,38 +6,35 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rlreport.stats import Interval
+from rlreport.study.measures import measure
+from rlreport.study.records import POLICIES
 from rlreport.support.formatting import fixed, number, significant
 
-BAND = "95% bootstrap interval over seeds"
-
-BANDS = "95% intervals"
-
-MEASURES = {
-    "success": "success probability",
-    "return": "final return",
-    "mean_return": "mean return over training",
-    "training_return": "return while training",
-    "error": "RMS error",
-}
+BAND = "95% interval over seeds"
 
 _SYMBOLS = {
     "gamma": "γ",
     "epsilon": "ε",
     "final_epsilon": "final ε",
+    "epsilon_decay": "ε decay",
     "target_epsilon": "target ε",
     "alpha": "α",
     "final_alpha": "final α",
-    "theta": "θ",
-    "trace_decay": "λ",
-    "epsilon_decay": "ε decay",
     "alpha_decay": "α decay",
+    "trace_decay": "λ",
+    "theta": "θ",
     "initial": "initial value",
 }
+"""What settings are called, in the order in which a description lists them."""
+
+_LISTED_LAST = ("episodes", "steps", "max_steps")
+
+_USUAL = [("initial", 0), ("in_place", True)]
 
 
 def score(name: str, value: float) -> str:
-    """A success probability to two places, or any other score to three digits."""
-    return fixed(value, 2) if name == "success" and not math.isnan(value) else number(value)
+    """A value of the measure with this name, as tables print it."""
+    return measure(name).format(value)
 
 
 def look_alike(name: str, a: float, b: float) -> bool:
@@ -54,7 +51,7 @@ def look_alike(name: str, a: float, b: float) -> bool:
 
 
 def _places(largest: float, name: str) -> int:
-    return 2 if name == "success" else max(0, 2 - math.floor(math.log10(largest)))
+    return measure(name).places or max(0, 2 - math.floor(math.log10(largest)))
 
 
 def estimate(interval: Interval, name: str = "") -> str:
@@ -79,9 +76,7 @@ def alike(values: Sequence[float], name: str = "") -> list[str]:
     largest = max((abs(value) for value in values if math.isfinite(value)), default=0) or 100
     places = _places(largest, name)
     return [
-        fixed(value, places)
-        if math.isfinite(value) and places < 7 and largest < 1e15
-        else number(value)
+        fixed(value, places) if math.isfinite(value) and 1e-4 <= largest < 1e15 else number(value)
         for value in values
     ]
 
@@ -92,39 +87,55 @@ def symbol(axis: str) -> str:
 
 
 def axis_title(axis: str) -> str:
-    """The same, with its meaning if it is a bare letter."""
+    """The title of an axis of a setting, such as `Discount γ`."""
     meaning = {"gamma": "Discount ", "epsilon": "Exploration ", "alpha": "Step size "}
     return symbol(axis) if len(axis) == 1 else capital(meaning.get(axis, "") + symbol(axis))
 
 
-def value(axis: str, setting: Any) -> str:
-    """A setting's value as the study file has it."""
+def value(axis: str, setting: Any, others: Mapping[str, Any] | None = None) -> str:
+    """A setting's value as text. What `None` means may depend on the run's `others` settings."""
     match setting:
         case None:
-            return "mean" if axis == "alpha" else "none"
+            return _meaning_of_none(axis, others or {})
         case bool():
             return str(setting).lower()
         case int():
             return f"{setting:,}"
         case float():
             return significant(setting, 12)
-        case list() if axis in ("policy", "behaviour"):
+        case list() if axis in POLICIES:
             return "a given table"
-        case str() if axis in ("policy", "behaviour"):
+        case str() if axis in POLICIES:
             return setting.rpartition(":")[2]
         case list():
             return f"[{', '.join(value(axis, each) for each in setting)}]"
     return str(setting)
 
 
-def settings(values: Mapping[str, Any]) -> str:
-    """Such as `γ = 1, ε = 0.4`."""
-    return ", ".join(_setting(axis, setting) for axis, setting in values.items())
+def _meaning_of_none(axis: str, others: Mapping[str, Any]) -> str:
+    for name in ("epsilon", "alpha"):
+        final, decay = f"final_{name}", f"{name}_decay"
+        if axis == decay and others.get(final) is not None:
+            return f"linear {symbol(decay)}"
+        if axis in (final, decay) and others.get(decay) is None:
+            return f"constant {symbol(name)}"
+    meanings = {"alpha": "sample mean", "target_epsilon": "target ε equal to ε"}
+    return meanings.get(axis, f"no {symbol(axis)}")
 
 
-def _setting(axis: str, setting: Any) -> str:
-    if axis == "alpha" and setting is None:
-        return "sample mean"
+def settings(values: Mapping[str, Any], others: Mapping[str, Any] | None = None) -> str:
+    """Settings as text. `others` are the rest of the run's settings, which are not printed.
+
+    >>> settings({"gamma": 1, "epsilon_decay": None}, others={"final_epsilon": 0.05})
+    'γ = 1, linear ε decay'
+    """
+    whole = {**(others or {}), **values}
+    return ", ".join(_setting(axis, setting, whole) for axis, setting in values.items())
+
+
+def _setting(axis: str, setting: Any, others: Mapping[str, Any]) -> str:
+    if setting is None:
+        return value(axis, None, others)
     if axis == "visits":
         return f"{setting}-visit"
     if axis == "weighting":
@@ -134,11 +145,37 @@ def _setting(axis: str, setting: Any) -> str:
     return f"{symbol(axis)} = {value(axis, setting)}"
 
 
-def grid(axes: Mapping[str, list[Any]]) -> str:
+def describe(values: Mapping[str, Any], without: Iterable[str] = ()) -> str:
+    """The settings that a reader needs: not those that are unset, unused or at their usual value.
+
+    Args:
+        values: All the settings of a run.
+        without: The names of those to leave out as well.
+
+    >>> describe({"tol": 1e-8, "theta": 0.01, "gamma": 0.9, "steps": None}, without=["theta"])
+    'γ = 0.9'
+    """
+    unused = {"max_sweeps", *without}
+    if values.get("theta") is not None:
+        unused.add("tol")
+    if "policy" in values and values.get("behaviour") is None:
+        unused.add("weighting")
+    others = [key for key in values if key not in _LISTED_LAST and not key.startswith("env.")]
+    return settings(
+        {
+            key: values[key]
+            for key in (*_SYMBOLS, *others, *_LISTED_LAST)
+            if values.get(key) is not None and key not in unused
+            if (key, values[key]) not in _USUAL
+        }
+    )
+
+
+def grid(axes: Mapping[str, list[Any]], others: Mapping[str, Any] | None = None) -> str:
     """Such as `γ in {1, 0.98} by ε in {0.1, 0.3}`."""
     parts = []
     for axis, values in axes.items():
-        shown = [value(axis, setting) for setting in thinned(values, 8)]
+        shown = [value(axis, setting, others) for setting in thinned(values, 8)]
         more = f" and {len(values) - len(shown):,} more" if len(shown) < len(values) else ""
         parts.append(f"{symbol(axis)} in {{{', '.join(shown)}{more}}}")
     return " by ".join(parts)
@@ -153,16 +190,7 @@ def thinned(values: list[Any], most: int) -> list[Any]:
 
 def count(amount: float, noun: str) -> str:
     """Such as `1 seed` or `2,500 episodes`."""
-    return f"{amount:,.0f} {noun}{'' if amount == 1 else 's'}"
-
-
-def rounded(amount: float) -> str:
-    """A large count to three digits, where more would claim too much.
-
-    >>> rounded(131_052), rounded(362)
-    ('131,000', '362')
-    """
-    return number(float(f"{amount:.3g}"))
+    return f"{fixed(amount, 0)} {noun}{'' if amount == 1 else 's'}"
 
 
 def phrases(*parts: str) -> str:
@@ -176,8 +204,8 @@ def clauses(*parts: str) -> str:
 
 
 def listed(items: Iterable[str], most: int = 15) -> str:
-    """Such as `a, b and c`, with semicolons if the items have commas of their own."""
-    words = list(items)
+    """Such as `a, b and c`, each once, with semicolons if the items have commas of their own."""
+    words = list(dict.fromkeys(items))
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
     has_commas = any(", " in re.sub(r"\(.*?\)|\[.*?\]", "", word) for word in words)

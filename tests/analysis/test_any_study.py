@@ -79,23 +79,34 @@ STUDIES = {
     ),
 }
 
+DRAWN_IN_FULL = [
+    STUDIES[name][0]
+    for name in (
+        "one step, one seed",
+        "no rewards",
+        "continuing",
+        "unavailable actions",
+        "no model",
+    )
+]
+
 
 @pytest.mark.parametrize(("text", "expected"), STUDIES.values(), ids=STUDIES)
 @pytest.mark.filterwarnings("error")
 def test_the_report_is_whole(tmp_path, text, expected):
     report = analysis.report(results(with_corridor(tmp_path), text))
-    assert expected in [exhibit.name for exhibit in report]
-    for exhibit in report:
-        texts = [exhibit.title, exhibit.finding, exhibit.caption]
-        assert all(texts), exhibit.name
-        texts += [exhibit.reading, exhibit.method]
+    for exhibit in [*report, *map(report.__getitem__, report.on_request)]:
+        assert exhibit.title and exhibit.caption, exhibit.name
+        texts = [exhibit.title, exhibit.finding, exhibit.caption, exhibit.reading, exhibit.method]
         cells = [cell for row in exhibit.table for cell in row]
         assert not re.search(r"\bnan\b|\bNone\b|\binf\b|\(\)|  ", "\n".join(texts + cells))
         assert not re.search("Cozma|Sutton|Taxi|Cliff", "".join(texts))
         assert len({len(row) for row in exhibit.table}) <= 1
         assert len(exhibit.data)
-        if exhibit.is_figure:
+        # Every study has figures of the usual kinds, and drawing them once is enough.
+        if exhibit.is_figure and (exhibit.name == expected or text in DRAWN_IN_FULL):
             assert figures.draw(exhibit).axes
+    assert report[expected].name == expected
 
 
 def test_three_axes_come_with_a_stated_choice(tmp_path):

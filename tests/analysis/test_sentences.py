@@ -3,16 +3,13 @@
 One small study is trained. Each test then replaces some of its results in memory.
 """
 
-import re
-
 import numpy as np
 import pytest
 
 import rlreport
 from rlreport import analysis
-from rlreport.analysis import trials
 from rlreport.analysis.exhibits import comparisons
-from rlreport.study.records import CURVE_COLUMNS
+from rlreport.analysis.runs import all_runs, by_task, of_kind
 from tests.studies import train, write
 
 SEEDS = 12
@@ -76,8 +73,12 @@ class Planted:
 
     def __init__(self, folder):
         self.results = rlreport.load(folder)
-        self.results._curves = np.array(self.results._curves)
-        self.runs = self.results.runs
+        self.runs, self.planted = self.results.runs, {}
+        self.stored_curve, self.results.curve = self.results.curve, self.planted_curve
+
+    def planted_curve(self, runs, column):
+        stored = zip(runs.index, self.stored_curve(runs, column), strict=True)
+        return np.array([self.planted.get((row, column), curve) for row, curve in stored], float)
 
     def rows(self, label, task="a", **settings):
         names = [e.name for e in self.results.experiments.values() if e.label == label]
@@ -96,7 +97,7 @@ class Planted:
         for row, curve in zip(
             rows, np.resize(values, (len(rows), np.shape(values)[-1])), strict=True
         ):
-            self.results.checkpoints(row)[:, CURVE_COLUMNS.index(column)] = curve
+            self.planted[row, column] = curve
 
     def learn(self, rows, returns):
         """Give each run these returns of its greedy policy. The optimum is 100."""
@@ -127,7 +128,7 @@ def test_final_return_and_return_over_training_are_ranked_apart(data, a, b):
     assert over_training.finding.startswith(
         f"In mean return over training on A, {b} (60) is clearly ahead of {a} (20)."
     )
-    assert "chosen by final return" in final.caption
+    assert "chosen within each grid by final return" in final.caption
 
 
 @BOTH_WAYS
@@ -135,8 +136,8 @@ def test_a_higher_mean_is_not_a_clear_lead(data, a, b):
     data.learn(data.rows(a), 51 + 40 * JITTER)
     data.learn(data.rows(b), 50 - 40 * JITTER)
     assert data.report()["race-a-returns"].finding == (
-        f"In final return on A, {a} (51) has the best mean, but the seeds do not tell it from "
-        f"{b} (50)."
+        f"In final return on A, {a} (51) has the best mean, but the difference from {b} (50) "
+        "is not significant."
     )
 
 
@@ -145,10 +146,8 @@ def test_a_threshold_gives_its_level_seeds_budget_and_precision(data, a, b):
     data.learn(data.rows(a), [[0, 99, 94, 99]] * 8 + [[0, 0, 99, 0]] + [[0, 0, 0, 0]] * 3)
     data.learn(data.rows(b), [[0, 0, 0, 99]] * 5 + [[0, 0, 0, 0]] * 7)
     curves = data.report()["race-a-curves"]
-    assert curves.finding.endswith(
-        f"Within 400 steps, 9 of 12 seeds of {a} and 5 of 12 seeds of {b} reach success 0.95 "
-        "(95% of the optimum's 1.00) at some checkpoint."
-    )
+    assert "success 0.95 (95% of the optimum's 1.00)" in curves.method
+    assert "400 steps a run" in curves.caption
     assert curves.table[1][3:] == ["9 of 12", "8", "100 to 200"]
     assert curves.table[2][3:] == ["5 of 12", "5", "not reached"]
 
@@ -160,7 +159,6 @@ def test_the_summary_of_several_tasks(data, a, b):
         data.learn(data.rows(b, task), 50 + JITTER)
     finding = data.report()["race-solved"].finding
     assert f"{a} is clearly first on A and B." in finding
-    assert f"on 2 of 2 tasks with {a}; 0 of 2 tasks with {b}." in finding
 
 
 def test_a_learner_behind_at_every_checkpoint_is_never_ranked_ahead(data):
@@ -172,7 +170,8 @@ def test_a_learner_behind_at_every_checkpoint_is_never_ranked_ahead(data):
         steady = erratic.mean(axis=0) + rng.uniform(0.01, 10, 4) + rng.uniform(0, 5) * JITTER
         data.learn(data.rows(behind), erratic)
         data.learn(data.rows(ahead), steady)
-        rivals = trials.of_kind(trials.by_task(trials.trials(data.results))["a"], "control")[:2]
+        all_runs.cache_clear()
+        rivals = of_kind(by_task(all_runs(data.results))[0], "control")[:2]
         for make in (comparisons.final_returns, comparisons.learning):
             exhibit = make(rivals, "Race")
             assert exhibit.table[1][0] == ahead
@@ -186,7 +185,7 @@ def test_a_learner_behind_at_every_checkpoint_is_never_ranked_ahead(data):
         ([40, 30, 20], "gets worse as ε grows: 0.40 (ε = 0.1, at the edge of the grid) is clearly"),
         ([24, 37, 24], "is best at a middle value of ε: 0.37 (ε = 0.3) is clearly better than"),
         ([37, 18, 30], "has a dip at a middle value of ε: 0.37 (ε = 0.1"),
-        ([30, 30.006, 30], "is the same at every ε, 0.30."),
+        ([30, 30.006, 30], "is the same at every ε."),
     ],
 )
 def test_an_axis_is_described_by_its_shape(data, returns, sentence):
@@ -196,16 +195,17 @@ def test_an_axis_is_described_by_its_shape(data, returns, sentence):
 
 
 @pytest.mark.parametrize(("best", "worst"), [(0.5, 0.1), (0.1, 0.5), (0.3, 0.1)])
-def test_a_heatmap_names_its_ends_and_an_edge(data, best, worst):
+def test_a_heatmap_names_its_best_cell_and_an_edge(data, best, worst):
     data.learn(data.rows("MC control"), [50])
     data.learn(data.rows("MC control", epsilon=worst, gamma=0.5), [10])
-    data.learn(data.rows("MC control", epsilon=best), [90])
+    data.learn(data.rows("MC control", epsilon=best, gamma=0.5), [90])
     data.runs.loc[data.rows("MC control"), "best"] = False
     data.runs.loc[data.rows("MC control", epsilon=best, gamma=0.5), "best"] = True
     finding = data.report()["a-mc-control-return"].finding
-    assert f"from 10 (γ = 0.5, ε = {worst}) to 90 (γ = 0.5, ε = {best})" in finding
-    assert f"Chosen by final return, the best cell is γ = 0.5, ε = {best}" in finding
-    assert ("at the edge of the grid" in finding) == (best != 0.3)
+    assert (
+        f"the best cell of MC control on A is γ = 0.5, ε = {best}, with final return 90" in finding
+    )
+    assert (f"and ε = {best}, so a wider one" in finding) == (best != 0.3)
 
 
 @BOTH_WAYS
@@ -215,7 +215,7 @@ def test_sensitivity_names_the_method_that_depends_most_on_its_setting(data, a, 
         data.learn(data.rows(b, epsilon=epsilon), 50 + 10 * epsilon + JITTER)
     finding = data.report()["race-a-sensitivity"].finding
     assert f"widest range for {a}, from 10 to 90 along ε" in finding
-    assert finding.endswith(f"at the edge of its grid for {b} (ε = {_best_epsilon(data, b)}).")
+    assert finding.endswith(f"at the edge of the grid for {b} (ε = {_best_epsilon(data, b)}).")
 
 
 def _best_epsilon(data, label):
@@ -225,19 +225,19 @@ def _best_epsilon(data, label):
 @pytest.mark.parametrize(
     ("backups", "returns", "answer"),
     [
-        (50, [0, 99, 99, 99], "Value iteration needs fewer samples than SARSA on A"),
-        (250, [0, 99, 99, 99], "SARSA needs fewer samples than value iteration on A"),
-        (150, [0, 99, 99, 99], "Value iteration and SARSA need about as many samples on A"),
-        (250, [0, 0, 0, 0], "Value iteration needs fewer samples than SARSA on A"),
-        (900, [0, 0, 0, 0], "The checkpoints of SARSA do not show"),
-        (50, [99, 99, 99, 99], "The checkpoints of SARSA do not show"),
+        (50, [0, 99, 99, 99], "value iteration needs fewer samples than SARSA"),
+        (250, [0, 99, 99, 99], "SARSA needs fewer samples than value iteration"),
+        (150, [0, 99, 99, 99], "value iteration and SARSA need about as many samples"),
+        (250, [0, 0, 0, 0], "value iteration needs fewer samples than SARSA"),
+        (900, [0, 0, 0, 0], "the runs do not show whether SARSA"),
+        (50, [99, 99, 99, 99], "the runs do not show whether SARSA"),
     ],
 )
 def test_dp_against_mc_says_which_needs_more_samples(data, backups, returns, answer):
     data.set(data.rows("value iteration"), backups=backups)
     data.learn(data.rows("SARSA"), returns)
     finding = data.report()["samples"].finding
-    assert finding.startswith(answer)
+    assert finding.startswith(f"On A, {answer}") or finding.startswith(f"On A and B, {answer}")
     assert "backups, which read the model" in finding
 
 
@@ -248,16 +248,16 @@ def test_reaching_the_goal_the_long_way_is_not_passed_off_as_optimal(data, earne
     data.learn(data.rows("SARSA"), [100])
     data.set(data.rows("SARSA"), **{"return": earned})
     report = data.report()
-    warning = "still earn only 50 with SARSA, where the optimum earns 100."
+    warning = "earn only 50 with SARSA, where the optimum earns 100."
     for name in ("race-a-curves", "a-samples"):
         assert (warning in report[name].finding) == (earned == 50)
-    assert ("far worse return on A" in report["samples"].finding) == (earned == 50)
+    assert ("earns a far worse return" in report["samples"].finding) == (earned == 50)
 
 
 def test_a_planner_that_falls_short_wins_no_race(data):
     data.set(data.rows("value iteration"), backups=1, success=0.5)
     data.learn(data.rows("SARSA"), [99])
-    assert data.report()["samples"].finding.startswith("Value iteration at γ = 0.9 itself falls")
+    assert data.report()["samples"].finding.startswith("On A, value iteration at γ = 0.9 does not")
 
 
 @pytest.mark.parametrize(
@@ -289,7 +289,7 @@ def test_predictors_by_error_and_bias(data, a, b):
     )
     assert report["prediction-b-bias"].finding == (
         f"On B, at the first checkpoint there is a clear bias for {b}-visit (−7); at the last "
-        "checkpoint no bias can be told from 0."
+        "checkpoint no bias is significant."
     )
 
 
@@ -300,17 +300,16 @@ def test_warning_signs_name_the_worst_learner(data, a, b):
     data.set(data.rows(b), cut=0.2, looping=0.3)
     finding = data.report()["a-failures"].finding
     assert f"{a} has 60% of its training episodes cut" in finding
-    assert f"{b} ends with a greedy policy that loops 30%" in finding
+    assert f"the greedy policy of {b} loops 30%" in finding
 
 
 @BOTH_WAYS
 def test_the_scores_name_the_highest_mean(data, a, b):
-    data.learn(data.rows("MC control"), [95])
+    data.learn(data.rows("MC control"), [85])
     data.learn(data.rows(a), [90])
     data.learn(data.rows(b), [10])
     finding = data.report()["a-scores"].finding
-    assert re.search(rf"SARSA \(.*\) earns {90 if a == 'SARSA' else 10},", finding)
-    assert re.search(r"MC control \(.*\) has the learners' highest mean, 95", finding)
+    assert f"highest mean return is 90, with {a}." in finding
 
 
 def test_the_scores_name_all_who_tie_for_the_highest_mean(data):
@@ -318,7 +317,7 @@ def test_the_scores_name_all_who_tie_for_the_highest_mean(data):
     data.learn(data.rows("Q-learning"), [95])
     data.learn(data.rows("SARSA"), [10])
     finding = data.report()["a-scores"].finding
-    assert "Q-learning and MC control share the learners' highest mean, 95" in finding
+    assert "highest mean return is 95, with Q-learning and MC control." in finding
 
 
 @pytest.mark.parametrize(("greedy", "training"), [(20, 80), (80, 20)])
@@ -360,7 +359,6 @@ gamma = 0.9
 episodes = 8
 checkpoints = 4
 seeds = {SEEDS}
-show = ["episode_length"]
 """
 
 
@@ -372,14 +370,10 @@ def test_findings_over_an_environments_tasks(tmp_path, easy, hard):
         task = f"c (size {size})"
         data.set(data.rows("value iteration", task), success=score, backups=work)
         data.learn(data.rows("SARSA", task), [90 * score])
-        data.set(data.rows("SARSA", task), steps=work)
-        data.curve(data.rows("SARSA", task), "episode_length", [easy, 9, 9, hard])
     report = data.report()
     expected = {
-        "c-scores": f"of SARSA runs from 0.90 (size = {easy}) down to 0.00 (size = {hard})",
-        "c-value-iteration-success": f"2 of 2 values of γ at size = {easy}, but for 0 of 2",
-        "c-sarsa-curves-env-size-steps": f"from 100 steps (size = {easy}) to 400 (size = {hard})",
-        "c-size-4-episode-length": f"goes from {easy} to {hard} for SARSA",
+        "c-value-iteration-success": f"2 of 2 values of γ at size = {easy}, but 0 of 2",
+        "c-sarsa-curves-env-size-episodes": f"0.90 (size = {easy}) is clearly better than 0.00",
         "value-against-policy-iteration-growth": f"{4 if easy == 3 else 0.25} for value iteration",
     }
     for name, words in expected.items():

@@ -7,7 +7,7 @@ import pytest
 
 from rlreport import analysis, figures
 from rlreport.analysis.exhibits import maps
-from rlreport.analysis.trials import trials
+from rlreport.analysis.runs import all_runs
 from tests import studies
 from tests.figures.legibility import assert_legible
 
@@ -92,7 +92,7 @@ def test_an_unavailable_action_has_no_value_and_does_not_count_as_tied(report):
         ["left", ""],
         ["right", "right"],
     ]
-    assert "tied actions in 50% of the states" in report["bias-planned-q"].finding
+    assert "several best actions in 50% of the states" in report["bias-planned-q"].finding
 
 
 def test_actions_that_are_numbers_are_written_in_their_cells(report):
@@ -143,7 +143,7 @@ def test_the_sequence_of_policies_ends_with_the_planned_one(report):
     ],
 )
 def test_the_finding_follows_the_sequence(results, policies, length, said):
-    trial = next(trial for trial in trials(results) if trial.task.name == "forest")
+    trial = next(runs.trial for runs in all_runs(results) if runs.task.name == "forest")
     history = {"history_policies": np.array(policies), "history_values": np.array(policies)}
     arrays = trial.example.arrays | history | {"history_length": length}
     vars(trial)["example"] = replace(trial.example, arrays=arrays)

@@ -8,7 +8,7 @@ import pytest
 
 import rlreport
 from rlreport import analysis
-from rlreport.analysis import trials
+from rlreport.analysis import Query
 from tests.studies import LAKE, MAP, ROOT, results, write
 
 EXPERIMENT = "\n[[experiments]]\n"
@@ -85,7 +85,7 @@ def test_an_optimum_that_misses_the_goal_is_the_finding(tmp_path, lake, sentence
     misses = "success probability" not in sentence
     for name in ("learners-task-curves", "learners-task-returns", "samples", "task-samples"):
         assert ("misses the goal" in found[name].finding) == misses
-    assert ("seeds of SARSA" in found["learners-task-curves"].finding) != misses
+    assert ("At the end" in found["learners-task-curves"].table[0]) != misses
 
 
 def test_a_threshold_of_return_is_given_beside_the_optimum(tmp_path):
@@ -94,8 +94,8 @@ def test_a_threshold_of_return_is_given_beside_the_optimum(tmp_path):
         'function = "rlreport.envs:gridworld", start = 3, max_steps = 1000',
         'method = ["sarsa", "q_learning"]; gamma = 1; steps = 2000; seeds = 2',
     )
-    level = "a return of −3.95 (95% of the way from random to the optimum, −3)"
-    assert level in found["learners-task-curves"].finding
+    level = "return −3.95 (95% of the way from a random policy's to the optimum's −3)"
+    assert level in found["learners-task-curves"].method
 
 
 def test_an_evaluated_policy_is_in_the_scores_and_the_comparison(tmp_path):
@@ -105,7 +105,6 @@ def test_an_evaluated_policy_is_in_the_scores_and_the_comparison(tmp_path):
         'method = "policy_evaluation"; policy = "random"; gamma = 0.99',
         'method = "q_learning"; gamma = 0.99; steps = 30_000; seeds = 8',
     )
-    assert "The evaluated random policy earns 0.0139" in found["task-scores"].finding
     for name in ("task-scores", "learners-task-returns"):
         assert ["the evaluated random policy", "0.01", "0.0139"] in [
             r[:3] for r in found[name].table
@@ -144,9 +143,10 @@ def test_cartpole_has_estimates_and_lasting_is_no_warning(tmp_path):
         'method = "value_iteration"; gamma = 0.9',
         'method = "q_learning"; gamma = 0.9; steps = 300; seeds = 2; checkpoints = 2',
     )
-    assert "value iteration earns an estimated" in found["task-scores"].finding
+    assert "Estimated return" in found["task-scores"].table[0]
+    assert "planners used a model" in found["task-scores"].caption
     assert found["task-failures"].data["cut"].iloc[0] > 0.1
-    assert found["task-failures"].finding == "On task, no learner shows a warning sign."
+    assert found["task-failures"].finding == "On task, no warning sign was seen."
 
 
 def test_a_students_functions_get_the_curves_that_they_can_have(tmp_path):
@@ -182,25 +182,25 @@ def test_the_user_chooses_the_axes_and_the_mapped_tasks(tmp_path):
         names = [exhibit.name for exhibit in analysis.report(results(tmp_path, text + lines))]
         assert {n for n in (3, 4) if f"lake-size-{n}-learned-values" in names} == mapped
         assert ("lake-mc-control-return" in names) == (lines != chosen)
-        assert "lake-mc-control-curves-epsilon-steps" in names or lines != chosen
+        assert "lake-mc-control-curves-epsilon-episodes" in names or lines != chosen
 
 
 def test_a_cell_chosen_by_another_measure_is_reported_in_it(tmp_path):
     text = LAKE.replace("1.0", "[0.9, 1.0]") + 'choose_by = "mean_return"'
     heatmap = analysis.report(results(tmp_path, text))["lake-mc-control-mean-return"]
-    assert "Chosen by mean return over training" in heatmap.finding
+    assert "By mean return over training" in heatmap.finding
     assert heatmap.data["mean_return"].idxmax() == heatmap.data["best"].idxmax()
 
 
 def test_the_stored_steps_and_mean_return_are_what_the_pages_say(tmp_path):
     stored = results(tmp_path, LAKE.replace("200", "2000") + 'spacing = "log"')
-    (trial,) = trials.trials(stored)
-    steps = trial.reported["solved_steps"]
+    trial = Query(stored).runs("lake mc_control")
+    steps = stored.runs.query("best")["solved_steps"]
     assert 0 < trial.threshold.reached == steps.count()
     assert trial.threshold.by == np.sort(steps.fillna(np.inf))[2]
-    episodes, returns = (stored.curve(trial.reported, name) for name in ("episodes", "return"))
+    episodes, returns = (stored.curve(trial.table, name) for name in ("episodes", "return"))
     area = (np.diff(episodes, prepend=0) * returns).sum(axis=1)
-    assert trial.reported["mean_return"].tolist() == pytest.approx(area / 2000)
+    assert trial.table["mean_return"].tolist() == pytest.approx(area / 2000)
 
 
 @pytest.mark.parametrize(("method", "family"), [("sarsa", "learning"), ("mc_control", "MC")])
@@ -215,10 +215,3 @@ def test_an_optimum_that_knows_the_steps_left_is_explained(tmp_path):
     forest = 'task = "forest", max_steps = 3'
     found = report(tmp_path, forest, 'method = "solve"; gamma = 0.99')
     assert "depend on the steps left" in found["task-scores"].finding
-
-
-def test_the_best_learner_is_followed_across_tasks_as_well_as_the_first(tmp_path):
-    rest = "gamma = 0.9; seeds = 2; episodes = "
-    learners = f'method = "sarsa"; {rest}1', f'method = "q_learning"; {rest}300'
-    finding = report(tmp_path, "size = [4, 5]", *learners)["task-scores"].finding
-    assert re.findall(r"Over 2 tasks, the .*? of (\S+)", finding) == ["SARSA", "Q-learning"]

@@ -10,7 +10,7 @@ import pytest
 import rlreport
 from rlreport import analysis, figures
 from rlreport.reproductions import sutton_barto
-from rlreport.reproductions.sutton_barto.page import FIGURES
+from rlreport.reproductions.sutton_barto import FIGURES
 from tests.figures.legibility import assert_legible
 from tests.studies import results
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from rlreport.analysis import words
+from rlreport.analysis import sentences, words
 from rlreport.analysis.charts import Intervals, Lines
 from rlreport.analysis.exhibit import Exhibit
 from rlreport.analysis.exhibits import curves
-from rlreport.analysis.trials import Trial, describe_settings, names
+from rlreport.analysis.runs import Runs, names
 from rlreport.study.records import Task
 from rlreport.support import formatting
 from rlreport.support.text import slug
@@ -21,28 +21,25 @@ _PAIR = {"sweep": "value iteration", "round": "policy iteration"}
 _CLEARLY_QUICKER = 1.25
 """One timing must be this many times another to count, since each is measured once."""
 
-_MEASURES = ["iterations", "sweeps", "backups", "seconds", "error", "agreement"]
+_COUNTS = ["iterations", "sweeps", "backups", "error", "agreement"]
 
 
-def residuals(planners: list[Trial]) -> Iterator[Exhibit]:
+def residuals(planners: list[Runs]) -> Iterator[Exhibit]:
     """The largest change in each sweep, for the planners on one task."""
     task, parts, sweeps = planners[0].task, [], {}
-    for trial in planners:
-        firsts = trial.sweep.drop_duplicates("cell")
-        recorded = firsts.index[firsts["checkpoints"] > 0].tolist()
-        for row in words.thinned(recorded, max(2, curves.MAX_CURVES // len(planners))):
-            run = trial.sweep.loc[[row]]
-            label = trial.cell_label(int(run["cell"].iloc[0]), len(planners) > 1)
+    for label, cell in curves.each_cell(planners).items():
+        if (run := cell.table.iloc[:1])["checkpoints"].iloc[0]:
             sweeps[label] = run["sweeps"].iloc[0]
-            columns = {c: trial.results.curve(run, c)[0] for c in ("sweep", "residual")}
-            columns["residual"] = columns["residual"].round(13)
-            parts.append(pd.DataFrame({"curve": label} | columns))
+            sweep, residual = (cell.results.curve(run, name)[0] for name in ("sweep", "residual"))
+            parts.append(
+                pd.DataFrame({"curve": label, "sweep": sweep, "residual": residual.round(13)})
+            )
     if not parts or not (data := pd.concat(parts, ignore_index=True))["residual"].any():
         return
     changes = data["residual"][data["residual"] > 0]
     ends = (f"{words.count(count, 'sweep')} ({label})" for label, count in sweeps.items())
     model = f"an approximate model of {task.title}" if task.planned_on else _place(task)
-    each = (f"{t.label} ({describe_settings(t.experiment.settings)})" for t in planners)
+    each = map(sentences.fixed_settings, planners)
     yield Exhibit(
         name=f"{slug(task.name)}-residuals",
         title=f"Residual per sweep on {task.title}",
@@ -72,23 +69,25 @@ def _place(task: Task) -> str:
     return f"{task.title} (the first map)" if task.map_for_each_run else task.title
 
 
-def value_against_policy(planners: list[Trial]) -> Iterator[Exhibit]:
+def value_against_policy(planners: list[Runs]) -> Iterator[Exhibit]:
     """The two methods wherever both ran on the same task at the same gamma."""
-    both = [trial for trial in planners if trial.experiment.properties.get("iteration") in _PAIR]
+    both = [runs for runs in planners if runs.experiment.properties.get("iteration") in _PAIR]
     if not both:
         return
     data = pd.concat(
-        trial.sweep.assign(
-            experiment=trial.experiment.name,
-            method=_PAIR[trial.experiment.properties["iteration"]],
-            approximate=bool(trial.task.planned_on),
-            env=trial.task.env,
-            task=trial.task.name,
-            title=_place(trial.task),
-            states=trial.task.n_states,
-            seconds=trial.results.timings[trial.sweep.index],
+        runs.cells[number]
+        .iloc[:1]
+        .assign(
+            experiment=runs.experiment.name,
+            method=_PAIR[runs.experiment.properties["iteration"]],
+            env=runs.task.env,
+            task=runs.task.name,
+            title=_place(runs.task),
+            states=runs.task.n_states,
+            seconds=runs.results.timings[runs.cells[number].index[0]],
         )
-        for trial in both
+        for runs in both
+        for number in runs.cells
     ).drop_duplicates(["task", "gamma", "method"])
     data = data[data.duplicated(["task", "gamma"], keep=False)]
     if data.empty:
@@ -111,7 +110,9 @@ def _setting(data: pd.DataFrame) -> str:
 
 def _wins(data: pd.DataFrame, column: str, what: str, factor: float = 1) -> str:
     """In how many cases each method takes less of something, the one that wins more first."""
-    wide = data.pivot(index="case", columns="method", values=column)
+    wide = data.pivot(index="case", columns="method", values=column).dropna()
+    if wide.empty:
+        return ""
     (a, first), (b, second) = ((label, wide[label]) for label in _PAIR.values())
     wins = {a: (first * factor < second).sum(), b: (second * factor < first).sum()}
     winner, loser = sorted(wins, key=lambda label: -wins[label])
@@ -122,24 +123,15 @@ def _wins(data: pd.DataFrame, column: str, what: str, factor: float = 1) -> str:
     return words.capital(f"{winner} takes {what} than {loser} {cases}{reverse}.")
 
 
-def _accuracy(data: pd.DataFrame) -> str:
-    if data["error"].isna().all():
-        return ""
-    agreement = data["agreement"].min()
-    actions = f"at least {formatting.share(agreement)} of each policy's actions are optimal"
-    model = " on the model that it was planned on" if data["approximate"].any() else ""
-    error = formatting.number(data["error"].max(), 1)
-    values = f"No value is more than {error} from the optimal one"
-    if error == "0":
-        values = "Every value is the optimal one"
-    if agreement == 1:
-        actions = "both always choose optimal actions"
-    return f"{values}{model}, and {actions}."
+def _wrong_actions(data: pd.DataFrame) -> str:
+    """A warning about the policies that were measured and found not to be optimal."""
+    wrong = data[data["agreement"] < 1]
+    each = words.listed(wrong["method"] + " on " + wrong["case"], 4) if len(wrong) else ""
+    return f"Some actions are not optimal with {each}." if each else ""
 
 
 def _iterations(data: pd.DataFrame, used: list[str]) -> Exhibit:
     header = ["Case", "Method", "Iterations", "Sweeps", "Backups", "Value error", "Optimal actions"]
-    counts = [name for name in _MEASURES if name != "seconds"]
     table = [
         [
             case,
@@ -148,7 +140,9 @@ def _iterations(data: pd.DataFrame, used: list[str]) -> Exhibit:
             formatting.number(error, 1),
             formatting.share(agreement),
         ]
-        for case, method, *amounts, error, agreement in data[["case", "method", *counts]].to_numpy()
+        for case, method, *amounts, error, agreement in data[
+            ["case", "method", *_COUNTS]
+        ].to_numpy()
     ]
     return Exhibit(
         name="value-against-policy-iteration",
@@ -156,7 +150,7 @@ def _iterations(data: pd.DataFrame, used: list[str]) -> Exhibit:
         finding=words.sentences(
             _wins(data, "iterations", "fewer iterations"),
             _wins(data, "backups", "fewer backups"),
-            _accuracy(data),
+            _wrong_actions(data),
         ),
         caption=f"Iterations of {_setting(data)}: one is a sweep of value iteration, or a whole "
         "evaluation and an improvement of policy iteration, so backups are the fair count of work.",
@@ -165,7 +159,7 @@ def _iterations(data: pd.DataFrame, used: list[str]) -> Exhibit:
         explained="planners",
         experiments=used,
         topics=["vi-vs-pi"],
-        data=data[["case", "states", "gamma", "method", *counts]],
+        data=data[["case", "states", "gamma", "method", *_COUNTS]],
         chart=Intervals("case", "iterations", "Iterations", group="method", log=True),
         table=[header, *table],
     )
@@ -176,10 +170,7 @@ def _time(data: pd.DataFrame, used: list[str]) -> Exhibit:
     return Exhibit(
         name="value-against-policy-iteration-time",
         title="Time",
-        finding=words.sentences(
-            _wins(data, "seconds", "at least a fifth less time", _CLEARLY_QUICKER),
-            f"The slowest solve takes {formatting.number(data['milliseconds'].max(), 2)} ms.",
-        ),
+        finding=_wins(data, "seconds", "at least a fifth less time", _CLEARLY_QUICKER),
         caption=f"Running time of {_setting(data)}: one solve each, without compilation, on "
         "the machine that trained the study.",
         explained="planners",

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rlreport.analysis import findings, words
-from rlreport.analysis.trials import Trial
+from rlreport.analysis import words
+from rlreport.analysis.runs import Runs
 from rlreport.mdp import Bools, Floats, Ints, Layout
 from rlreport.mdp.names import label
 from rlreport.study.records import Task
-from rlreport.support import formatting
 
 MAX_PANELS = 4
 
@@ -19,7 +18,7 @@ _MOST_MULTIPLES = 12
 _WELL_FILLED = 0.75
 
 TIE = 1e-6
-"""Values this close count as equal."""
+"""Values this close count as equal. For values below 1, it is a share of the value."""
 
 
 def layout_of(task: Task) -> Layout | None:
@@ -32,10 +31,10 @@ def is_on_a_line(task: Task) -> bool:
     return (layout := layout_of(task)) is not None and layout.kind == "line"
 
 
-def arrays_of(trial: Trial) -> dict[str, Any]:
-    """The arrays of a trial that is known to have an example."""
-    assert trial.example
-    return trial.example.arrays
+def arrays_of(runs: Runs) -> dict[str, Any]:
+    """The arrays of the example of runs that are known to have one."""
+    assert runs.example
+    return runs.example.arrays
 
 
 def named_states(task: Task, states: Ints) -> pd.DataFrame:
@@ -91,7 +90,8 @@ def action_names(task: Task, actions: Ints) -> Any:
 
 def is_best(q: Floats) -> Bools:
     """Whether each action is greedy, or ties with the one that is."""
-    return q >= q.max(axis=1, keepdims=True) - TIE
+    best = q.max(axis=1, keepdims=True)
+    return q >= best - TIE * np.clip(abs(best), TIE, 1)
 
 
 def greedy_names(task: Task, q: Floats) -> list[str]:
@@ -100,29 +100,29 @@ def greedy_names(task: Task, q: Floats) -> list[str]:
     return ["+".join(names[row]) for row in is_best(q)]
 
 
-def state_values(trial: Trial) -> pd.DataFrame:
+def state_values(runs: Runs) -> pd.DataFrame:
     """A run's value and action in each state, but for those that a learner never visited."""
-    task, arrays = trial.task, arrays_of(trial)
+    task, arrays = runs.task, arrays_of(runs)
     policy = arrays.get("policy")
     actions = np.full(task.n_states, "") if policy is None else action_names(task, policy)
     data = on_grid(task, value=arrays["values"], action=actions)
     if "visits" in arrays:
         data = data[arrays["visits"].any(axis=1)[data["state"]]]
-    return data.assign(method=words.capital(trial.label))
+    return data.assign(method=words.capital(runs.title))
 
 
-def subject(found: list[Trial]) -> str:
+def subject(found: list[Runs]) -> str:
     """Such as `SARSA and Q-learning on Cliff`."""
-    return f"{words.listed(trial.label for trial in found)} on {found[0].task.title}"
+    return f"{words.listed(runs.title for runs in found)} on {found[0].task.title}"
 
 
-def describe_runs(found: list[Trial]) -> str:
-    """The same, with each run's settings and seed."""
-    runs = []
-    for trial in found:
-        seed = trial.example.seed if trial.example else None
-        runs.append(trial.describe() if seed is None else f"{trial.describe()} with seed {seed:,}")
-    return f"{words.listed(runs)}, on {found[0].task.title}"
+def describe_runs(found: list[Runs]) -> str:
+    """Each example's method, settings and seed, and their task."""
+    each = []
+    for runs in found:
+        seed = runs.example.seed if runs.example else None
+        each.append(runs.describe() if seed is None else f"{runs.describe()} with seed {seed:,}")
+    return f"{words.listed(each)}, on {found[0].task.title}"
 
 
 def describe_panels(task: Task, most: int = MAX_PANELS) -> str:
@@ -133,29 +133,3 @@ def describe_panels(task: Task, most: int = MAX_PANELS) -> str:
     if len(shown) == 1:
         return f", in the panel “{layout.panels[shown[0]]}” of {len(layout.cells):,}"
     return f", in {len(shown)} of its {len(layout.cells):,} panels"
-
-
-def describe_start(found: list[Trial]) -> str:
-    """What each run makes of the start, beside the exact answer."""
-    task, notes = found[0].task, []
-    assert task.model
-    for trial in found:
-        arrays, start = arrays_of(trial), task.model.start
-        note = f"{trial.label} values the start at {formatting.number(start @ arrays['values'])}"
-        if "policy" in trial.settings:
-            notes.append(f"{note}, whose exact value is {formatting.number(_truth(trial, start))}")
-        else:
-            earned = arrays.get("checkpoint_return", [trial.reported["return"].iloc[0]])[-1]
-            note += f", and its greedy policy earns {formatting.number(earned)}"
-            if trial.settings["gamma"] < 1:
-                note += " undiscounted"
-            if task.max_steps and trial.reported["unfinished"].mean() > findings.RARE:
-                note += f" within {words.count(task.max_steps, 'step')}"
-            notes.append(note)
-    return f"On {task.title}, {'; '.join(notes)}."
-
-
-def _truth(trial: Trial, start: Floats) -> float:
-    if "exact_values" in (arrays := arrays_of(trial)):
-        return float(start @ arrays["exact_values"])
-    return float(trial.reported["truth"].iloc[0])

@@ -4,16 +4,21 @@ import csv
 import io
 import math
 import re
+from collections.abc import Callable
 from dataclasses import is_dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from html import unescape
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 from rlreport.analysis import words
 from rlreport.analysis.exhibit import Exhibit, Report
-from rlreport.analysis.queries import MissingRunsError, Number, Query
+from rlreport.analysis.queries import Query
+from rlreport.analysis.runs import MissingRunsError, Number, Runs
 from rlreport.errors import InputError
+from rlreport.publish.writeup.claims import Missing, note_missing
+from rlreport.publish.writeup.macros import UnknownExhibitError
 from rlreport.publish.writeup.templating import escape
 from rlreport.study.results import Results
 from rlreport.support import formatting, validation
@@ -37,24 +42,19 @@ class Answers:
     def __init__(self, results: Results, report: Report) -> None:
         self._results = results
         self._report = report
+        self._query = Query(results)
 
     def names(self) -> dict[str, Any]:
         """Each macro, by name."""
-        macros = ("compared", "each_task", "rows", "runs", "value")
-        named = {name: _for_page(getattr(self, name)) for name in macros}
-        return named | {"percent": percent, "rounded": rounded}
-
-    def runs(self, experiment: str, /, **options: Any) -> Any:
-        """The runs of an experiment's best cell."""
-        return _query(self._results).runs(experiment, **options)
-
-    def each_task(self, experiment: str) -> Any:
-        """The same for each of an experiment's tasks."""
-        return _query(self._results).each_task(experiment)
-
-    def compared(self, title: str, env: str) -> Any:
-        """The same for each experiment of a comparison."""
-        return _query(self._results).compared(title, env)
+        macros = {
+            "runs": self._query.runs,
+            "each_task": self._query.each_task,
+            "compared": self._query.compared,
+            "rows": self.rows,
+            "value": self.value,
+            "rounded": rounded,
+        }
+        return {name: _for_page(macro) for name, macro in macros.items()} | {"percent": percent}
 
     def rows(self, name: str | Exhibit, /, **wanted: Any) -> list[dict[str, Any]]:
         """The rows of an exhibit's CSV that have the wanted values."""
@@ -83,7 +83,7 @@ class Answers:
         try:
             return self._report[name]
         except InputError as error:
-            raise MissingRunsError(str(error)) from None
+            raise UnknownExhibitError(str(error)) from None
 
     def _columns(self, name: str | Exhibit) -> dict[str, list[Any]]:
         exhibit = self._exhibit(name)
@@ -103,28 +103,12 @@ def rounded(value: float, digits: int = 2) -> Number:
     """
     if not isinstance(digits, int) or digits < 1:
         raise InputError(f"digits must be a whole number, 1 or more, not {digits!r}")
-    if not math.isfinite(value):
-        return Number(value)
-    scientific = f"{float(value):.{digits - 1}e}"
-    near = float(scientific)
-    if near == 0 or 1e-4 <= abs(near) < 1e15:
-        return Number(near, formatting.significant(near, 15))
-    mantissa, exponent = scientific.split("e")
-    parts = formatting.significant(float(mantissa), 15), "×", formatting.power_of_ten(int(exponent))
-    return Number(near, "\N{NO-BREAK SPACE}".join(parts))
+    return Number(formatting.round_to(value, digits), formatting.significant(value, digits))
 
 
 def percent(value: float) -> Text:
     """A share as a whole percentage, which is 0% or 100% only when it is so."""
-    if value < 0:
-        return Text(f"−{formatting.share(-value)}")
     return Text(formatting.share(value))
-
-
-@lru_cache(maxsize=1)
-def _query(results: Results) -> Query:
-    """One query serves every page, and every save of a live preview."""
-    return Query(results)
 
 
 @lru_cache(maxsize=32)
@@ -150,6 +134,8 @@ def _typed(cells: list[str], column: str, is_setting: bool) -> list[Any]:
 
 def _is(cell: Any, wanted: Any) -> bool:
     """Whether a cell holds a value. A CSV keeps ten digits, and cannot tell `"8"` from 8."""
+    if isinstance(cell, str) and cell == words.value("", wanted):
+        return True
     if isinstance(cell, float) == isinstance(wanted, str):
         try:
             cell, wanted = float(cell), float(wanted)
@@ -182,6 +168,8 @@ def _for_page(value: Any) -> Any:
     """A value whose text prints as text, and whose numbers print as the report's do."""
     if isinstance(value, str):
         return Text(value)
+    if isinstance(value, float) and math.isnan(value):
+        return Missing(value)
     if isinstance(value, float) and not isinstance(value, Number):
         return Number(value)
     if type(value) in (list, tuple):
@@ -191,10 +179,22 @@ def _for_page(value: Any) -> Any:
     if is_dataclass(value):
         return _Record(value)
     if callable(value):
-        return lambda *args, **named: _for_page(
-            value(*map(_from_page, args), **{key: _from_page(v) for key, v in named.items()})
-        )
+        return partial(_call, value)
     return value
+
+
+def _call(function: Callable[..., Any], /, *args: Any, **named: Any) -> Any:
+    """Call a function of the study for a page, and note a test of values that are missing."""
+    args, named = tuple(map(_from_page, args)), {k: _from_page(v) for k, v in named.items()}
+    answer, method = function(*args, **named), getattr(function, "__func__", None)
+    if method is Runs.beats:
+        given = signature(function).bind(*args, **named).arguments
+        compared = function.__self__, given["other"]  # type: ignore[attr-defined]
+        if any(math.isnan(runs[given["measure"]]) for runs in compared):
+            note_missing()
+    elif method is Runs.along and any(map(math.isnan, answer.means)):
+        note_missing()
+    return _for_page(answer)
 
 
 def _from_page(value: Any) -> Any:

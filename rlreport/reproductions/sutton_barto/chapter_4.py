@@ -10,7 +10,7 @@ from rlreport.analysis import words
 from rlreport.analysis.charts import Panels
 from rlreport.analysis.exhibit import Exhibit
 from rlreport.analysis.exhibits import states
-from rlreport.analysis.trials import Trial
+from rlreport.analysis.runs import Runs
 from rlreport.envs.tasks.rental import FLEETS, MOST_CARS, MOST_MOVED
 from rlreport.reproductions.sutton_barto.parts import grid
 from rlreport.support import formatting
@@ -19,16 +19,16 @@ _TIE = 1e-10
 """Stakes whose values are this close are equally good."""
 
 
-def policy_evaluation(trials: list[Trial]) -> Exhibit:
+def policy_evaluation(found: list[Runs]) -> Exhibit:
     """Figure 4.1: the random policy's values on the small gridworld, sweep by sweep."""
-    [trial], arrays = trials, states.arrays_of(trials[0])
-    run, frames = trial.reported.iloc[0], arrays["history_values"]
+    [runs], arrays = found, states.arrays_of(found[0])
+    run, frames = runs.table.iloc[0], arrays["history_values"]
     shown = {f"After {words.count(k, 'sweep')}": k for k in (0, 1, 2, 3, 10) if k < len(frames)}
     parts = [
         states.on_grid(
-            trial.task,
+            runs.task,
             value=frames[k],
-            action=states.greedy_names(trial.task, arrays["history_q"][k]),
+            action=states.greedy_names(runs.task, arrays["history_q"][k]),
         ).assign(map=title)
         for title, k in (shown | {"Converged": -1}).items()
     ]
@@ -44,14 +44,14 @@ def policy_evaluation(trials: list[Trial]) -> Exhibit:
         "news of the exits one cell further.",
         method="The exact values come from solving the Bellman equations as a linear system.",
         data=pd.concat(parts, ignore_index=True),
-        chart=grid(trial, "Value", action="action", annotate=True),
+        chart=grid(runs, "Value", action="action", annotate=True),
     )
 
 
-def car_rental(trials: list[Trial]) -> Exhibit:
+def car_rental(found: list[Runs]) -> Exhibit:
     """Figure 4.2: the policies that policy iteration finds for Jack, and the last one's values."""
-    [trial], arrays = trials, states.arrays_of(trials[0])
-    policies, values, run = arrays["history_policies"], arrays["values"], trial.reported.iloc[0]
+    [runs], arrays = found, states.arrays_of(found[0])
+    policies, values, run = arrays["history_policies"], arrays["values"], runs.table.iloc[0]
     data = pd.DataFrame(FLEETS, columns=["first", "second"])
     for number, policy in enumerate(policies):
         data[f"policy {number}"] = policy - MOST_MOVED
@@ -101,10 +101,10 @@ def _label_region(ax: Any, cells: Any, cars: int) -> None:
     ax.text(column, row, formatting.number(cars), color=colour, ha="center", va="center")
 
 
-def gambler(trials: list[Trial]) -> Exhibit:
+def gambler(found: list[Runs]) -> Exhibit:
     """Figure 4.3: value iteration on the gambler's problem, and every optimal stake."""
-    [trial], arrays = trials, states.arrays_of(trials[0])
-    frames, values, run = arrays["history_values"], arrays["values"], trial.reported.iloc[0]
+    [runs], arrays = found, states.arrays_of(found[0])
+    frames, values, run = arrays["history_values"], arrays["values"], runs.table.iloc[0]
     capital = np.arange(1, len(values) - 1)
     q = arrays["q"][capital]
     is_best = q >= q.max(axis=1, keepdims=True) - _TIE

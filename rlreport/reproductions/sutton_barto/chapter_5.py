@@ -1,5 +1,6 @@
 """Chapter 5, Monte Carlo methods."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,84 +12,82 @@ from rlreport.analysis import findings, sentences, words
 from rlreport.analysis.charts import Lines, Panels
 from rlreport.analysis.exhibit import Exhibit
 from rlreport.analysis.exhibits import curves, states
-from rlreport.analysis.trials import Trial, describe_seeds
+from rlreport.analysis.runs import Runs
 from rlreport.envs.tasks.racing import RIGHT_TURN
 from rlreport.mdp import MDP, Ints
 from rlreport.reproductions.sutton_barto.parts import by_episode, grid
 from rlreport.support import formatting
 
 
-def _from_12(trial: Trial, title: str, **columns: Any) -> pd.DataFrame:
+def _from_12(runs: Runs, title: str, **columns: Any) -> pd.DataFrame:
     """The hands of 12 to 21, where there is a choice to make."""
-    data = states.on_grid(trial.task, **columns).assign(map=title)
-    return data[data["state"].isin(grid(trial, "").layout.cells[:, :10].ravel())]
+    data = states.on_grid(runs.task, **columns).assign(map=title)
+    return data[data["state"].isin(grid(runs, "").layout.cells[:, :10].ravel())]
 
 
-def blackjack_values(trials: list[Trial]) -> Exhibit:
+def blackjack_values(found: list[Runs]) -> Exhibit:
     """Figure 5.1: the values of sticking on 20, estimated and exact."""
-    [trial], arrays = trials, states.arrays_of(trials[0])
+    [runs], arrays = found, states.arrays_of(found[0])
     episodes = [words.count(arrays["checkpoint_episodes"][end], "episode") for end in (0, -1)]
     values = {f"After {episodes[end]}": arrays["checkpoint_values"][end] for end in (0, -1)}
     values["Exact"] = arrays["exact_values"]
-    errors = trial.results.curve(trial.reported, "error")
+    errors = runs.curve("error")
     first, last = (words.estimate(stats.interval(errors[:, end])) for end in (0, -1))
     return Exhibit(
         name="figure-5-1",
         title="Monte Carlo prediction in Blackjack",
         finding=f"The root-mean-square error of the values is {first} after {episodes[0]} and "
-        f"{last} after {episodes[1]}, over {describe_seeds([trial])}.",
+        f"{last} after {episodes[1]}, over {sentences.seeds([runs])}.",
         caption="Values of sticking only on 20 or 21 in Blackjack, estimated by first-visit MC on "
         "one seed, and computed exactly.",
         reading="Hands with a usable ace are rarer, so their estimates stay rough for longer.",
         method="A natural looks like any other 21 with a usable ace, so that cell's exact value is "
         "the mean of the two, weighted by how often each occurs.",
-        data=pd.concat([_from_12(trial, title, value=v) for title, v in values.items()]),
-        chart=grid(trial, "Value"),
+        data=pd.concat([_from_12(runs, title, value=v) for title, v in values.items()]),
+        chart=grid(runs, "Value"),
     )
 
 
-def blackjack_policy(trials: list[Trial]) -> Exhibit:
+def blackjack_policy(found: list[Runs]) -> Exhibit:
     """Figure 5.2: the policy that exploring starts learns, and the optimal one."""
-    [trial], arrays = trials, states.arrays_of(trials[0])
-    best, actions = arrays["optimal_q"], partial(states.action_names, trial.task)
+    [runs], arrays = found, states.arrays_of(found[0])
+    best, actions = arrays["optimal_q"], partial(states.action_names, runs.task)
     loss = best.max(axis=1) - best[np.arange(len(best)), arrays["policy"]]
     learned = _from_12(
-        trial, "Learned", value=arrays["values"], action=actions(arrays["policy"]), loss=loss
+        runs, "Learned", value=arrays["values"], action=actions(arrays["policy"]), loss=loss
     )
-    exact = _from_12(trial, "Exact", value=best.max(axis=1), action=actions(best.argmax(axis=1)))
+    exact = _from_12(runs, "Exact", value=best.max(axis=1), action=actions(best.argmax(axis=1)))
     return Exhibit(
         name="figure-5-2",
         title="exploring starts in Blackjack",
         finding=f"The policy shown takes an optimal action in {(learned['loss'] < 1e-9).sum()} of "
-        f"{len(learned)} hands. Over {describe_seeds([trial])}, the expected return is "
-        f"{words.estimate(trial.score('return'))}, against an optimum of "
-        f"{formatting.number(trial.task.optimal_return)}.",
-        caption=f"Greedy policy and values of {trial.describe()} in Blackjack on one seed, and the "
+        f"{len(learned)} hands. Over {sentences.seeds([runs])}, the expected return is "
+        f"{runs.estimate('return')}, against an optimum of "
+        f"{formatting.number(runs.task.optimal_return)}.",
+        caption=f"Greedy policy and values of {runs.describe()} in Blackjack on one seed, and the "
         "optimal ones.",
-        reading="Compare the line between hitting and sticking. Where the two policies differ, the "
-        "CSV gives what the learned action loses.",
+        reading="Compare the line between hitting and sticking.",
         method="The exact policy comes from backward induction on the model of an infinite deck.",
         data=pd.concat([learned, exact]),
-        chart=grid(trial, "Value", action="action"),
+        chart=grid(runs, "Value", action="action"),
     )
 
 
-def importance_sampling(trials: list[Trial]) -> Exhibit:
+def importance_sampling(found: list[Runs]) -> Exhibit:
     """Figure 5.3: the error of ordinary and of weighted importance sampling."""
-    [trial] = trials
-    truth, errors, parts = trial.sweep["truth"].iloc[0], {}, []
+    [runs] = found
+    truth, errors, parts = runs["truth"], {}, []
     for weighting in ("ordinary", "weighted"):
-        runs = trial.runs_at({"weighting": weighting})
-        episodes, estimates = by_episode(trial, runs, "estimate")
+        episodes, estimates = by_episode(runs.at(weighting=weighting), "estimate")
         errors[weighting] = squared = (estimates - truth) ** 2
         parts.append(curves.band(weighting, "episodes", episodes, squared))
     notes = []
     points = dict.fromkeys([int(abs(episodes - 10).argmin()), len(episodes) - 1])
     for at in points:
-        ordinary, weighted = (runs.assign(error=each[:, at]) for each in errors.values())
-        found = findings.compare(weighted, ordinary, "error", len(points))
+        ordinary, weighted = (runs.at().table.assign(error=each[:, at]) for each in errors.values())
+        test = findings.compare(weighted, ordinary, "error", len(points))
         what = f"the mean squared error after {words.count(episodes[at], 'episode')}"
-        notes.append(sentences.versus("weighted", "ordinary importance sampling", found, what))
+        notes.append(sentences.versus("weighted", "ordinary importance sampling", test, what))
     return Exhibit(
         name="figure-5-3",
         title="ordinary and weighted importance sampling",
@@ -104,29 +103,29 @@ def importance_sampling(trials: list[Trial]) -> Exhibit:
     )
 
 
-def infinite_variance(trials: list[Trial]) -> Exhibit:
+def infinite_variance(found: list[Runs]) -> Exhibit:
     """Figure 5.4: estimates whose variance is infinite."""
-    [trial] = trials
-    runs = trial.reported.head(curves.MAX_CURVES)
-    episodes, estimates = by_episode(trial, runs, "estimate")
-    truth, final = runs["truth"].iloc[0], estimates[:, -1]
+    [runs] = found
+    runs = replace(runs, table=runs.table.head(curves.MAX_CURVES))
+    episodes, estimates = by_episode(runs, "estimate")
+    truth, final = float(runs["truth"]), estimates[:, -1]
     return Exhibit(
         name="figure-5-4",
         title="infinite variance",
         finding=f"After {words.count(episodes[-1], 'episode')}, the estimates of "
-        f"{words.count(len(runs), 'seed')} lie between {formatting.number(final.min())} and "
+        f"{words.count(runs.seeds, 'seed')} lie between {formatting.number(final.min())} and "
         f"{formatting.number(final.max())}. The exact value is {formatting.number(truth)}.",
         caption="First-visit MC estimates with ordinary importance sampling on a one-state task, "
         "where the weighted returns have infinite variance. Each line is one of "
-        f"{words.count(len(runs), 'seed')}.",
+        f"{words.count(runs.seeds, 'seed')}.",
         reading="Each jump is one long episode with a huge weight. Such episodes never stop "
         "coming, so the lines settle very slowly.",
         method="The target policy always goes left, and the behaviour picks either action at "
-        "random. The axis stops at 3; the CSV has the peaks above it.",
+        "random. The axis stops at 3, below the highest peaks.",
         data=pd.DataFrame(
             {
-                "seed": np.repeat(runs["seed"].to_numpy(dtype=int), len(episodes)),
-                "episodes": np.tile(episodes, len(runs)),
+                "seed": np.repeat(runs.column("seed").astype(int), len(episodes)),
+                "episodes": np.tile(episodes, runs.seeds),
                 "estimate": estimates.ravel(),
             }
         ),
@@ -144,22 +143,22 @@ def infinite_variance(trials: list[Trial]) -> Exhibit:
     )
 
 
-def racetrack(trials: list[Trial]) -> Exhibit:
+def racetrack(found: list[Runs]) -> Exhibit:
     """Figure 5.5 and exercise 5.12: laps of the learned policy and of the optimal one."""
-    learner, planner = trials
+    learner, planner = found
     model = learner.task.model
     assert model
     rows = [
         (title, lap, step, *model.states[state])
-        for title, trial in {"Learned": learner, "Exact": planner}.items()
+        for title, runs in {"Learned": learner, "Exact": planner}.items()
         for lap, start in enumerate(np.flatnonzero(model.start))
-        for step, state in enumerate(_lap(model, states.arrays_of(trial)["policy"], int(start)))
+        for step, state in enumerate(_lap(model, states.arrays_of(runs)["policy"], int(start)))
     ]
     return Exhibit(
         name="figure-5-5",
         title="the racetrack",
-        finding=f"Over {describe_seeds([learner])}, the greedy policy of {learner.label} earns "
-        f"{formatting.number(learner.reported['return'].mean())} on average, against an optimum of "
+        finding=f"Over {sentences.seeds([learner])}, the greedy policy of {learner.title} earns "
+        f"{learner['return']} on average, against an optimum of "
         f"{formatting.number(learner.task.optimal_return)}.",
         caption="Laps from each starting cell with the noise turned off, by the greedy policy of "
         f"{learner.describe()} on one seed and by the optimal policy. The book shows two tracks "

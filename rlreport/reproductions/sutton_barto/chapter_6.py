@@ -10,15 +10,15 @@ from rlreport import figures, stats
 from rlreport.analysis import findings, sentences, words
 from rlreport.analysis.charts import GridMap, Lines, Panels
 from rlreport.analysis.exhibit import Exhibit
-from rlreport.analysis.exhibits import curves, states, trajectory
-from rlreport.analysis.trials import Trial, describe_seeds
-from rlreport.reproductions.sutton_barto.parts import by_episode, second_half, seeds
+from rlreport.analysis.exhibits import curves, maps, states
+from rlreport.analysis.runs import Runs
+from rlreport.reproductions.sutton_barto.parts import by_episode, seeds
 from rlreport.support import formatting
 
 
-def random_walk(trials: list[Trial]) -> Exhibit:
+def random_walk(found: list[Runs]) -> Exhibit:
     """Example 6.2: the values that TD(0) learns, and its error beside that of constant-α MC."""
-    one_run, *compared = trials
+    one_run, *compared = found
     arrays, inner = states.arrays_of(one_run), slice(1, -1)
     values = {"Exact": arrays["exact_values"]}
     values["At the start"] = np.full(len(values["Exact"]), one_run.settings["initial"])
@@ -29,26 +29,25 @@ def random_walk(trials: list[Trial]) -> Exhibit:
         for label, row in values.items()
     ]
     best = {}
-    for trial in compared:
-        for alpha in trial.axes["alpha"]:
-            runs = trial.runs_at({"alpha": alpha})
-            label = f"{trial.label}, {words.settings({'alpha': alpha})}"
-            parts.append(curves.band(label, "episodes", *by_episode(trial, runs, "error")))
-        best[f"{trial.label} at {words.settings(trial.best)}"] = trial.reported
+    for runs in compared:
+        for alpha in runs.axes["alpha"]:
+            label = f"{runs.title}, {words.settings({'alpha': alpha})}"
+            parts.append(curves.band(label, "episodes", *by_episode(runs.at(alpha=alpha), "error")))
+        best[f"{runs.title} at {words.settings(runs.chosen)}"] = runs.table
     td, mc = compared
     pairs = len(td.axes["alpha"]) * len(mc.axes["alpha"])
-    found = findings.compare(td.reported, mc.reported, "error", pairs)
+    test = findings.compare(td.table, mc.table, "error", pairs)
     td_label, mc_label = best
     return Exhibit(
         name="example-6-2",
         title="TD(0) and constant-α MC on the random walk",
-        finding=sentences.versus(td_label, mc_label, found, f"the RMS error after {td.budget}")
+        finding=sentences.versus(td_label, mc_label, test, f"the RMS error after {td.budget}")
         + " Each is at its best α.",
         caption="Left: values of the five-state random walk during one run of TD(0) at α = 0.1, "
         "and the exact ones, 1/6 to 5/6. Right: the root-mean-square error of TD(0) and of "
-        f"every-visit constant-α MC. Lines are means of {seeds(td.reported, 100)}.",
+        f"every-visit constant-α MC. Lines are means of {seeds(td, 100)}.",
         reading="A larger α learns sooner, and then leaves more noise in the values.",
-        method="All values start at 0.5. The CSV has each error's 95% interval.",
+        method="All values start at 0.5.",
         data=pd.concat(parts, ignore_index=True),
         chart=Panels(_draw_walk, columns=2, wide=True, height=2.9),
     )
@@ -67,27 +66,30 @@ def _draw_walk(data: pd.DataFrame, axes: Any) -> None:
         figures.legend_below(ax)
 
 
-def windy_gridworld(trials: list[Trial]) -> Exhibit:
+def windy_gridworld(found: list[Runs]) -> Exhibit:
     """Example 6.5: SARSA's episodes against its steps, and its greedy path."""
-    [trial] = trials
-    runs, best = trial.reported, trial.task.optimal_return
-    episodes, steps = by_episode(trial, runs, "steps")
-    lengths = by_episode(trial, runs, "episode_length")[1]
+    [runs] = found
+    best = runs.task.optimal_return
+    episodes, steps = by_episode(runs, "steps")
+    lengths = by_episode(runs, "episode_length")[1]
     late = lengths[:, -max(1, len(episodes) // 10) :].mean(axis=1)
-    curve = curves.band(trial.label, "episodes", np.append(0, episodes), np.insert(steps, 0, 0, 1))
-    walk = trajectory.exhibit(trial)
+    curve = curves.band(runs.title, "episodes", np.append(0, episodes), np.insert(steps, 0, 0, 1))
+    walk = maps.trajectory(runs)
     assert isinstance(walk.chart, GridMap) and walk.data is not None
-    optimal, stuck = np.isclose(runs["return"], best).sum(), (runs["looping"] > 0.5).sum()
+    optimal, stuck = (
+        np.isclose(runs.column("return"), best).sum(),
+        (runs.column("looping") > 0.5).sum(),
+    )
     return Exhibit(
         name="example-6-5",
         title="SARSA on the windy gridworld",
         finding=f"At the end of training an episode takes {words.estimate(stats.interval(late))} "
         f"steps, exploring included, where the shortest path takes {formatting.number(-best)}. The "
-        f"greedy policy takes a shortest path on {optimal:,} of {describe_seeds(trials)}, and "
+        f"greedy policy takes a shortest path on {optimal:,} of {sentences.seeds(found)}, and "
         f"never reaches the goal on {stuck:,}. The book reports about 17 steps and a shortest "
         "path, for its one run.",
-        caption=f"Left: the steps that {trial.describe()} needs to finish its episodes on the "
-        f"windy gridworld. The line is the mean of {describe_seeds(trials)}, where the book shows "
+        caption=f"Left: the steps that {runs.describe()} needs to finish its episodes on the "
+        f"windy gridworld. The line is the mean of {sentences.seeds(found)}, where the book shows "
         f"one run, and the band is a {words.BAND}. Right: the first seed's greedy path.",
         reading="A steeper line means shorter episodes. At so large an α the values never settle, "
         "so a greedy policy can be caught in a loop that learning would soon leave.",
@@ -111,33 +113,30 @@ def _draw_windy(path: GridMap, shortest: float, data: pd.DataFrame, axes: Any) -
     figures.grid_map(data.dropna(subset="state").astype({"state": int}), path, axes[1])
 
 
-def cliff_walking(trials: list[Trial]) -> Exhibit:
+def cliff_walking(found: list[Runs]) -> Exhibit:
     """Example 6.6: what SARSA and Q-learning earn on the cliff while they explore."""
-    (sarsa, q_learning), task = trials, trials[0].task
-    online = [by_episode(trial, trial.reported, "training_return") for trial in trials]
-    late = [second_half(returns) for _, returns in online]
-    a, b = (t.reported.assign(training_return=each) for t, each in zip(trials, late, strict=True))
-    found = findings.compare(a, b, "training_return")
-    greedy = (f"{formatting.number(t.reported['return'].median())} for {t.label}" for t in trials)
+    (sarsa, q_learning), task = found, found[0].task
+    online = [by_episode(runs, "training_return") for runs in found]
+    late = [returns[:, returns.shape[1] // 2 :].mean(axis=1) for _, returns in online]
+    a, b = (t.table.assign(training_return=each) for t, each in zip(found, late, strict=True))
+    test = findings.compare(a, b, "training_return")
+    greedy = (f"{formatting.number(t.table['return'].median())} for {t.title}" for t in found)
     return Exhibit(
         name="example-6-6",
         title="SARSA and Q-learning on the cliff",
         finding=words.sentences(
-            sentences.versus(sarsa.label, q_learning.label, found, "the return while exploring"),
+            sentences.versus(sarsa.title, q_learning.title, test, "the return while exploring"),
             f"The median return of the final greedy policy is {words.listed(greedy)}.",
         ),
-        caption=f"Return of the training episodes of {words.listed(t.describe() for t in trials)} "
-        f"on Cliff. Lines are means of {describe_seeds(trials)}, and each band is a {words.BAND}.",
+        caption=f"Return of the training episodes of {words.listed(t.describe() for t in found)} "
+        f"on Cliff. Lines are means of {sentences.seeds(found)}, and each band is a {words.BAND}.",
         reading="Q-learning learns the values of the shortest path, along the edge, and falls off "
         "it when it explores. SARSA's values count the exploring, which steers it away.",
         method="Each point averages the episodes since the one before, and the axis stops at −100. "
         "The return while exploring is the mean over the second half of training. Greedy "
         "returns are medians, since a policy that loops is charged for every step of the limit.",
         data=pd.concat(
-            [
-                curves.band(t.label, "episodes", *each)
-                for t, each in zip(trials, online, strict=True)
-            ]
+            [curves.band(t.title, "episodes", *each) for t, each in zip(found, online, strict=True)]
         ),
         chart=Lines(
             "episodes",
@@ -151,40 +150,40 @@ def cliff_walking(trials: list[Trial]) -> Exhibit:
         table=[["Method", "While exploring", "Greedy, median", "Greedy policy loops"]]
         + [
             [
-                trial.label,
+                runs.title,
                 words.estimate(stats.interval(returns)),
-                formatting.number(trial.reported["return"].median()),
-                formatting.share(trial.reported["looping"].mean()),
+                formatting.number(runs.table["return"].median()),
+                formatting.share(runs["looping"]),
             ]
-            for trial, returns in zip(trials, late, strict=True)
+            for runs, returns in zip(found, late, strict=True)
         ],
     )
 
 
-def maximisation_bias(trials: list[Trial]) -> Exhibit:
+def maximisation_bias(found: list[Runs]) -> Exhibit:
     """Figure 6.5: how often Q-learning and Double Q-learning take the worse action."""
-    single, double = trials
+    single, double = found
     parts, overall, peaks = [], [], []
-    for trial in trials:
-        episodes, lengths = by_episode(trial, trial.reported, "episode_length")
+    for runs in found:
+        episodes, lengths = by_episode(runs, "episode_length")
         left = 100 * (lengths - 1)  # Going right ends the episode in one step, and left in two.
-        parts.append(curves.band(trial.label, "episodes", episodes, left))
+        parts.append(curves.band(runs.title, "episodes", episodes, left))
         mean = np.average(left, axis=1, weights=np.diff(episodes, prepend=0))
-        overall.append(trial.reported.assign(left=mean))
-        peaks.append(f"{formatting.share(left.mean(axis=0).max() / 100)} with {trial.label}")
-    found = findings.compare(overall[0], overall[1], "left")
+        overall.append(runs.table.assign(left=mean))
+        peaks.append(f"{formatting.share(left.mean(axis=0).max() / 100)} with {runs.title}")
+    test = findings.compare(overall[0], overall[1], "left")
     least = 100 * single.settings["epsilon"] / 2
     what = "the percentage of all episodes that go left"
     return Exhibit(
         name="figure-6-5",
         title="maximisation bias",
         finding=words.sentences(
-            sentences.versus(single.label, double.label, found, what),
+            sentences.versus(single.title, double.title, test, what),
             f"The curves peak at {words.listed(peaks)}; the least that exploring allows is "
             f"{formatting.number(least)}%.",
         ),
-        caption=f"How often {words.listed(trial.describe() for trial in trials)} go left, which "
-        f"loses 0.1 on average. Lines are means of {seeds(single.reported, 10_000)}, and each "
+        caption=f"How often {words.listed(runs.describe() for runs in found)} go left, which "
+        f"loses 0.1 on average. Lines are means of {seeds(single, 10_000)}, and each "
         f"band is a {words.BAND}.",
         reading="Going left leads to a choice of noisy gambles. The largest of their estimates is "
         "too high, and Q-learning takes it as the value of going left.",
