@@ -84,7 +84,7 @@ def test_an_optimum_that_misses_the_goal_is_the_finding(tmp_path, lake, sentence
     assert sentence in found.pages[0].finding.split(". ")[0]
     misses = "success probability" not in sentence
     for name in ("learners-task-curves", "learners-task-returns", "samples", "task-samples"):
-        assert ("misses the goal" in found[name].finding) == misses
+        assert bool(re.search("misses the goal|cannot be reached", found[name].finding)) == misses
     assert ("At the end" in found["learners-task-curves"].table[0]) != misses
 
 
@@ -120,7 +120,7 @@ def test_a_limit_that_decides_a_score_is_named(tmp_path, heads):
         f'task = "gambler", options = {{ heads = {heads} }}',
         'method = "value_iteration"; gamma = 1',
     )
-    said = "The default limit of 1,000 steps (max_steps) decides" in found.pages[0].finding
+    said = "The default limit of 1,000 steps decides" in found.pages[0].finding
     assert said == (heads == 0.55)
 
 
