@@ -151,6 +151,8 @@ def control(env: World, Q: Floats, model: Counts, gamma: float, epsilon: float =
     - **At gamma 1** the counts may show a loop with no way out, or one that pays for ever. That
       plan is then the best one for `max_steps` steps, or 1,000 if that is fewer.
 
+    Give a budget of `episodes` or `steps`. Returns a `Run`, with its `policy`, `q` and `values`.
+
     Args:
         env: An `MDP` or a Gymnasium environment. Only its samples are used.
         gamma: The discount.

@@ -44,6 +44,8 @@ def control(
 
     and the policy in $S_t$ becomes greedy. The first greedy policy is random.
 
+    Give a budget of `episodes` or `steps`. Returns a `Run`, with its `policy`, `q` and `values`.
+
     Args:
         env: An `MDP` or a Gymnasium environment.
         gamma: The discount.
@@ -92,8 +94,15 @@ def exploring_starts(
     r"""Control with a greedy policy, from a random first pair (section 5.3).
 
     $S_0$ is uniform over the states in which some policy may have to act, and $A_0$ over the
-    actions. After that $A_t = \arg\max_a Q(S_t, a)$. The update and the arguments are those of
-    `control`. `env` must be an `MDP`: a Gymnasium environment cannot be put in a chosen state.
+    actions. After that $A_t = \arg\max_a Q(S_t, a)$. The update is that of `control`.
+
+    Give a budget of `episodes` or `steps`. Returns a `Run`, with its `policy`, `q` and `values`.
+
+    Args:
+        env: An `MDP`. A Gymnasium environment cannot be put in a chosen state.
+        gamma: The discount.
+        visits: Whether the `"first"` visit to a pair in an episode counts, or `"every"` one.
+        alpha: A step size in place of $1/N$.
 
     Examples:
         >>> from rlreport import envs, montecarlo
@@ -136,7 +145,14 @@ def off_policy_control(
     W \leftarrow \frac{W}{b(A_t \mid S_t)}.$$
 
     Earlier steps have weight 0, so long episodes teach little, and one lucky episode can outweigh
-    all others: check `effective_samples`. The arguments are those of `control`.
+    all others: check `effective_samples`.
+
+    Give a budget of `episodes` or `steps`. Returns a `Run`, with its `policy`, `q` and `values`.
+
+    Args:
+        env: An `MDP` or a Gymnasium environment.
+        gamma: The discount.
+        epsilon: The chance of a uniformly random action.
 
     Examples:
         >>> from rlreport import envs, montecarlo
@@ -194,6 +210,8 @@ def predict(
 
     $Q$ uses $\rho_{t+1}$, since its first action is given. The return of an episode that the step
     limit cuts is too short, so check the result's `cut`.
+
+    Give a budget of `episodes` or `steps`. Returns a `Prediction`, with its `values` and `q`.
 
     Args:
         env: An `MDP` or a Gymnasium environment.

@@ -9,8 +9,11 @@ from typing import Literal
 import numpy as np
 
 from rlreport.learning import (
+    Fraction,
     LastOutcomes,
+    LookAhead,
     Pairs,
+    Repeats,
     World,
     best,
     epsilon_greedy,
@@ -42,6 +45,8 @@ def predict(
 
     $$V(S) \leftarrow V(S) + \alpha \big(R + \gamma V(S') - V(S)\big)$$
 
+    Give a budget of `episodes` or `steps`. Returns a `Prediction`, with its `values` and `q`.
+
     Args:
         env: An `MDP` or a Gymnasium environment.
         policy: The policy to evaluate, as `policy[s]` or `policy[s, a]`.
@@ -70,7 +75,13 @@ def sarsa(env: World, Q: Floats, gamma: float, epsilon: float = 0.1, alpha: floa
 
     $$Q(S, A) \leftarrow Q(S, A) + \alpha \big(R + \gamma Q(S', A') - Q(S, A)\big)$$
 
-    The arguments are those of `q_learning`.
+    Give a budget of `episodes` or `steps`. Returns a `Run`, with its `policy`, `q` and `values`.
+
+    Args:
+        env: An `MDP` or a Gymnasium environment.
+        gamma: The discount.
+        epsilon: The chance of a uniformly random action.
+        alpha: The step size.
 
     Examples:
         >>> from rlreport import envs, td
@@ -95,6 +106,8 @@ def q_learning(
     r"""Learn the optimal action values while acting epsilon-greedily (section 6.5).
 
     $$Q(S, A) \leftarrow Q(S, A) + \alpha \big(R + \gamma \max_a Q(S', a) - Q(S, A)\big)$$
+
+    Give a budget of `episodes` or `steps`. Returns a `Run`, with its `policy`, `q` and `values`.
 
     Args:
         env: An `MDP` or a Gymnasium environment.
@@ -124,7 +137,7 @@ def expected_sarsa(
     Q: Floats,
     gamma: float,
     epsilon: float = 0.1,
-    target_epsilon: float | None = None,
+    target_epsilon: Fraction | None = None,
     alpha: float = 0.1,
 ) -> None:
     r"""SARSA with the next action averaged out (section 6.6).
@@ -132,8 +145,16 @@ def expected_sarsa(
     $$Q(S, A) \leftarrow Q(S, A)
     + \alpha \Big(R + \gamma \sum_a \pi(a \mid S') Q(S', a) - Q(S, A)\Big)$$
 
-    $\pi$ is the policy that acts, or the epsilon-greedy one of `target_epsilon` if that is given.
-    With `target_epsilon=0` this is Q-learning. The other arguments are those of `q_learning`.
+    $\pi$ is epsilon-greedy. With `target_epsilon=0` this is Q-learning.
+
+    Give a budget of `episodes` or `steps`. Returns a `Run`, with its `policy`, `q` and `values`.
+
+    Args:
+        env: An `MDP` or a Gymnasium environment.
+        gamma: The discount.
+        epsilon: The chance of a uniformly random action.
+        target_epsilon: The epsilon of $\pi$. By default $\pi$ is the policy that acts.
+        alpha: The step size.
 
     Examples:
         >>> from rlreport import envs, td
@@ -163,7 +184,14 @@ def double_q_learning(
     + \alpha \Big(R + \gamma Q_2\big(S', \arg\max_a Q_1(S', a)\big) - Q_1(S, A)\Big)$$
 
     A coin decides which table is updated. The learner acts on their mean, and reports it as $Q$.
-    The arguments are those of `q_learning`.
+
+    Give a budget of `episodes` or `steps`. Returns a `Run`, with its `policy`, `q` and `values`.
+
+    Args:
+        env: An `MDP` or a Gymnasium environment.
+        gamma: The discount.
+        epsilon: The chance of a uniformly random action.
+        alpha: The step size.
 
     Examples:
         >>> from rlreport import envs, td
@@ -189,7 +217,13 @@ def double_q_learning(
 
 @learner("n-step TD prediction")
 def n_step_predict(
-    env: World, V: Floats, Q: Floats, policy: Floats, gamma: float, n: int = 4, alpha: float = 0.1
+    env: World,
+    V: Floats,
+    Q: Floats,
+    policy: Floats,
+    gamma: float,
+    n: LookAhead = 4,
+    alpha: float = 0.1,
 ) -> None:
     r"""Estimate $v_\pi$ from $n$ rewards and then the estimate (section 7.1).
 
@@ -197,7 +231,16 @@ def n_step_predict(
     V(S_\tau) \leftarrow V(S_\tau) + \alpha \big(G - V(S_\tau)\big)$$
 
     With `n=1` this is TD(0). With `n` past the length of the episodes it is every-visit Monte
-    Carlo with a constant step size. The other arguments are those of `predict`.
+    Carlo with a constant step size.
+
+    Give a budget of `episodes` or `steps`. Returns a `Prediction`, with its `values` and `q`.
+
+    Args:
+        env: An `MDP` or a Gymnasium environment.
+        policy: The policy to evaluate, as `policy[s]` or `policy[s, a]`.
+        gamma: The discount.
+        n: How many rewards come before the estimate.
+        alpha: The step size.
 
     Examples:
         >>> from rlreport import envs, td
@@ -227,14 +270,23 @@ def n_step_predict(
 
 @learner("n-step SARSA")
 def n_step_sarsa(
-    env: World, Q: Floats, gamma: float, n: int = 4, epsilon: float = 0.1, alpha: float = 0.1
+    env: World, Q: Floats, gamma: float, n: LookAhead = 4, epsilon: float = 0.1, alpha: float = 0.1
 ) -> None:
     r"""SARSA that looks $n$ steps ahead (section 7.2).
 
     $$G = R_{\tau+1} + \dots + \gamma^{n-1} R_{\tau+n} + \gamma^n Q(S_{\tau+n}, A_{\tau+n}), \qquad
     Q(S_\tau, A_\tau) \leftarrow Q(S_\tau, A_\tau) + \alpha \big(G - Q(S_\tau, A_\tau)\big)$$
 
-    With `n=1` this is SARSA. The other arguments are those of `q_learning`.
+    With `n=1` this is SARSA.
+
+    Give a budget of `episodes` or `steps`. Returns a `Run`, with its `policy`, `q` and `values`.
+
+    Args:
+        env: An `MDP` or a Gymnasium environment.
+        gamma: The discount.
+        n: How many rewards come before the estimate.
+        epsilon: The chance of a uniformly random action.
+        alpha: The step size.
 
     Examples:
         >>> from rlreport import envs, td
@@ -269,7 +321,7 @@ def sarsa_lambda(
     Q: Floats,
     visited: Pairs,
     gamma: float,
-    trace_decay: float = 0.9,
+    trace_decay: Fraction = 0.9,
     traces: Literal["replacing", "accumulating"] = "replacing",
     epsilon: float = 0.1,
     alpha: float = 0.1,
@@ -280,9 +332,18 @@ def sarsa_lambda(
     Q(s, a) \leftarrow Q(s, a) + \alpha \delta z(s, a), \qquad
     z(s, a) \leftarrow \gamma \lambda z(s, a)$$
 
-    `trace_decay` is $\lambda$, and at 0 this is SARSA. A visit sets a `"replacing"` trace to 1, and
-    adds 1 to an `"accumulating"` one, which can make the values diverge when alpha is large. The
-    other arguments are those of `q_learning`.
+    With $\lambda = 0$ this is SARSA. A visit sets a `"replacing"` trace to 1, and
+    adds 1 to an `"accumulating"` one, which can make the values diverge when alpha is large.
+
+    Give a budget of `episodes` or `steps`. Returns a `Run`, with its `policy`, `q` and `values`.
+
+    Args:
+        env: An `MDP` or a Gymnasium environment.
+        gamma: The discount.
+        trace_decay: $\lambda$, from 0 to 1.
+        traces: `"replacing"` or `"accumulating"`.
+        epsilon: The chance of a uniformly random action.
+        alpha: The step size.
 
     Examples:
         >>> from rlreport import envs, td
@@ -314,14 +375,23 @@ def dyna_q(
     Q: Floats,
     model: LastOutcomes,
     gamma: float,
-    planning_steps: int = 10,
+    planning_steps: Repeats = 10,
     epsilon: float = 0.1,
     alpha: float = 0.1,
 ) -> None:
     r"""Q-learning that also replays `planning_steps` remembered steps after each one (section 8.2).
 
     Its model keeps the last outcome of each action, so it is exact only where moves have no
-    chance in them. With `planning_steps=0` this is Q-learning, whose other arguments it takes.
+    chance in them. With `planning_steps=0` this is Q-learning.
+
+    Give a budget of `episodes` or `steps`. Returns a `Run`, with its `policy`, `q` and `values`.
+
+    Args:
+        env: An `MDP` or a Gymnasium environment.
+        gamma: The discount.
+        planning_steps: How many remembered steps follow each real one.
+        epsilon: The chance of a uniformly random action.
+        alpha: The step size.
 
     Examples:
         >>> from rlreport import envs, td

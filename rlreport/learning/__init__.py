@@ -32,17 +32,22 @@ from rlreport.learning.decorator import learner
 from rlreport.learning.memory import Episode, LastOutcomes, Pairs
 from rlreport.learning.results import Checkpoints, Prediction, Run
 from rlreport.learning.running import NotCompiledWarning
-from rlreport.learning.world import DEFAULT_MAX_STEPS, World
+from rlreport.learning.settings import Fraction, LookAhead, Repeats
+from rlreport.learning.world import World
+from rlreport.mdp import DEFAULT_MAX_STEPS
 from rlreport.support.jit.structs import helper
 
 __all__ = [
     "DEFAULT_MAX_STEPS",
     "Checkpoints",
     "Episode",
+    "Fraction",
     "LastOutcomes",
+    "LookAhead",
     "NotCompiledWarning",
     "Pairs",
     "Prediction",
+    "Repeats",
     "Run",
     "World",
     "best",

@@ -1,59 +1,55 @@
 """How a learner chooses actions. Only available actions are chosen, and ties favour none."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from rlreport.learning.dice import below, roll, uniform
+from rlreport.learning.randomness import below, best_action, next_bits, top_two, uniform
+from rlreport.learning.world import World
 from rlreport.mdp import Floats, Ints
-from rlreport.support.jit.structs import check_row, compiled_form, helper, whole
-
-if TYPE_CHECKING:
-    from rlreport.learning.world import World
+from rlreport.support.jit.structs import as_index, check_row, compiled_form, helper
 
 
 @helper
-def epsilon_greedy(env: "World", Q: Floats, S: int, epsilon: float) -> int:
+def epsilon_greedy(env: World, Q: Floats, S: int, epsilon: float) -> int:
     """With chance `epsilon` a random action, and otherwise a greedy one."""
-    bits = roll(env.dice)
+    bits = next_bits(env.stream)
     exploit, explore = _greedy(env, Q, S, bits), _any_action(env, S, bits)
     return explore if uniform(bits) < epsilon else exploit
 
 
 @helper
-def epsilon_soft(env: "World", pi: Ints, S: int, epsilon: float) -> int:
+def epsilon_soft(env: World, pi: Ints, S: int, epsilon: float) -> int:
     """With chance `epsilon` a random action, and otherwise `pi[S]`."""
     check_row(pi, S)
-    bits = roll(env.dice)
-    exploit, explore = whole(pi[S]), _any_action(env, S, bits)
+    bits = next_bits(env.stream)
+    exploit, explore = as_index(pi[S]), _any_action(env, S, bits)
     return explore if uniform(bits) < epsilon else exploit
 
 
 @helper
-def soft_chance(env: "World", pi: Ints, S: int, A: int, epsilon: float) -> float:
+def soft_chance(env: World, pi: Ints, S: int, A: int, epsilon: float) -> float:
     """The chance that `epsilon_soft` takes action `A`."""
     check_row(pi, S)
     return epsilon / env.n_choices[S] + (1 - epsilon) * (1.0 if pi[S] == A else 0.0)
 
 
 @helper
-def greedy(env: "World", Q: Floats, S: int) -> int:
+def greedy(env: World, Q: Floats, S: int) -> int:
     """An action with the highest `Q[S, a]`."""
-    return _greedy(env, Q, S, roll(env.dice))
+    return _greedy(env, Q, S, next_bits(env.stream))
 
 
 @helper
-def random_action(env: "World", S: int) -> int:
+def random_action(env: World, S: int) -> int:
     """An action drawn uniformly from those that are available."""
     check_row(env.n_choices, S)
-    return _any_action(env, S, roll(env.dice))
+    return _any_action(env, S, next_bits(env.stream))
 
 
 @helper
-def follow(env: "World", policy: Floats, S: int) -> int:
+def follow(env: World, policy: Floats, S: int) -> int:
     """An action drawn with the probabilities `policy[S, a]`."""
     check_row(policy, S)
-    left, chosen, row = uniform(roll(env.dice)), 0, _listed(policy[S])
+    left, chosen, row = uniform(next_bits(env.stream)), 0, _listed(policy[S])
     for a in range(len(row)):
         chosen = a if (left >= 0) & (row[a] > 0) else chosen
         left -= row[a]
@@ -75,7 +71,7 @@ def _best(Q: Floats, S: int) -> float:
 
 
 @helper
-def expected(env: "World", Q: Floats, S: int, epsilon: float) -> float:
+def expected(env: World, Q: Floats, S: int, epsilon: float) -> float:
     """The mean of `Q[S, a]` under the epsilon-greedy policy."""
     top, total, row = best(Q, S), 0.0, _listed(Q[S])
     if env.restricted:
@@ -88,57 +84,30 @@ def expected(env: "World", Q: Floats, S: int, epsilon: float) -> float:
 
 
 @helper
-def _any_action(env: "World", S: int, bits: int) -> int:
+def _any_action(env: World, S: int, bits: int) -> int:
     if env.restricted:
-        return whole(env.choices[S, below(bits, whole(env.n_choices[S]))])
+        return as_index(env.choices[S, below(bits, as_index(env.n_choices[S]))])
     return below(bits, env.n_actions)
 
 
-def _greedy(env: "World", Q: Floats, S: int, bits: int) -> int:
+def _greedy(env: World, Q: Floats, S: int, bits: int) -> int:
     row = _listed(Q[S])
     top = max(row)
     if row.count(top) == 1 and not env.restricted:
         return row.index(top)
-    return search(row, env.choices, env.n_choices[S], S, bits)
+    return best_action(row, env.choices, env.n_choices[S], S, bits)
 
 
 @compiled_form(_greedy)
-def _greedy_from_a_guess(env: "World", Q: Floats, S: int, bits: int) -> int:
+def _greedy_as_last_time(env: World, Q: Floats, S: int, bits: int) -> int:
     """Try the action that was greedy last time: the processor runs on while it is checked."""
-    check_row(env.guess, S)
+    check_row(env.last_greedy, S)
     check_row(Q, S)
-    guess = whole(env.guess[S])
+    guess = as_index(env.last_greedy[S])
     if not Q[S, guess] > top_two(Q, S)[1]:
-        guess = search(Q[S], env.choices, env.n_choices[S], S, bits)
-        env.guess[S] = guess
+        guess = best_action(Q[S], env.choices, env.n_choices[S], S, bits)
+        env.last_greedy[S] = guess
     return guess
-
-
-@helper
-def top_two(Q: Floats, S: int) -> tuple[float, float]:
-    """The highest value in a row, and the next, which is the same if they tie."""
-    top, second = Q[S, 0], -np.inf
-    for a in range(1, Q.shape[1]):
-        lower = Q[S, a] if Q[S, a] < top else top
-        second = lower if lower > second else second
-        top = Q[S, a] if Q[S, a] > top else top
-    return top, second
-
-
-@helper
-def search(row: Any, choices: Ints, n_choices: int, S: int, bits: int) -> int:
-    """The available action with the highest value in `row`. The random `bits` break a tie."""
-    top, ties = row[choices[S, 0]], 1
-    for k in range(1, n_choices):
-        value = row[choices[S, k]]
-        ties = 1 if value > top else ties + (value == top)
-        top = value if value > top else top
-    skip, chosen = below(bits, ties), choices[S, 0]
-    for k in range(n_choices):
-        tied = row[choices[S, k]] == top
-        chosen = choices[S, k] if tied & (skip == 0) else chosen
-        skip -= tied
-    return whole(chosen)
 
 
 def _listed(row: Floats) -> Any:
@@ -147,5 +116,5 @@ def _listed(row: Floats) -> Any:
 
 
 @compiled_form(_listed)
-def _as_it_is(row: Floats) -> Any:
+def _row_itself(row: Floats) -> Any:
     return row

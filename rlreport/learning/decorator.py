@@ -12,8 +12,8 @@ from rlreport.learning import budget
 from rlreport.learning.collecting import collect
 from rlreport.learning.recording import MARK, Recorder
 from rlreport.learning.results import Prediction, Run
-from rlreport.learning.running import Box
-from rlreport.learning.settings import TABLES, checked, is_memory, public_signature
+from rlreport.learning.running import run_box
+from rlreport.learning.settings import TABLES, checked, is_memory, own_settings, public_signature
 from rlreport.learning.simulated import SimulatedWorld
 from rlreport.learning.world import World
 from rlreport.mdp import MDP, Floats
@@ -48,14 +48,15 @@ def learner(label: str) -> Callable[[Callable[..., None]], Any]:
     """
     if not isinstance(label, str):
         raise InputError('a learner needs a label: write @learner("My method")')
-    return partial(_publish, label)
+    return partial(_make_learner, label)
 
 
-def _publish(label: str, function: Callable[..., None]) -> Any:
+def _make_learner(label: str, function: Callable[..., None]) -> Any:
     parameters = list(inspect.signature(function, eval_str=True).parameters.values())
     predicts = any(parameter.name == "policy" for parameter in parameters)
     signature = public_signature(function.__name__, parameters, Prediction if predicts else Run)
-    box, defaults = Box(function), {p.name: p.default for p in signature.parameters.values()}
+    defaults = {p.name: p.default for p in signature.parameters.values()}
+    prepare = partial(_arguments, parameters, signature)
 
     def bound(*args: Any, **named: Any) -> dict[str, Any]:
         try:
@@ -64,12 +65,12 @@ def _publish(label: str, function: Callable[..., None]) -> Any:
             raise TypeError(f"{function.__name__}() {error}") from None
 
     def learn(*args: Any, **named: Any) -> Prediction:
-        world, seconds = box.run(partial(_arguments, parameters, bound(*args, **named)))
+        world, seconds = run_box(function, partial(prepare, bound(*args, **named)))
         return collect(world, seconds)
 
     def check(*args: Any, **named: Any) -> None:
         """Refuse the arguments that `learn` would refuse, without compiling or running the box."""
-        _arguments(parameters, bound(*args, **named))
+        prepare(bound(*args, **named))
 
     update_wrapper(learn, function)
     kind = "prediction" if predicts else "control"
@@ -77,22 +78,28 @@ def _publish(label: str, function: Callable[..., None]) -> Any:
     return learn
 
 
-def _arguments(parameters: list[inspect.Parameter], given: dict[str, Any]) -> list[Any]:
-    """A new world, and all else that the box is to be handed."""
-    values, terms = checked(parameters, given)
+def _arguments(
+    parameters: list[inspect.Parameter],
+    signature: inspect.Signature,
+    given: dict[str, Any],
+    **changes: Any,
+) -> dict[str, Any]:
+    """A new world and all else that the box is handed, for the `given` settings with `changes`."""
+    given = given | changes
+    values, settings = checked(signature, [p.name for p in own_settings(parameters)], given)
     env = given["env"]
     if isinstance(env, MDP):
-        world: World = SimulatedWorld(env, terms)
+        world: World = SimulatedWorld(env, settings)
     else:
         from rlreport.learning.stepped import SteppedWorld
 
-        world = SteppedWorld(env, terms)
+        world = SteppedWorld(env, settings)
     world.start_recording(_recorder(world, given, [parameter.name for parameter in parameters]))
     if "policy" in values:
         policies = _policies(world, env, values["policy"], values.get("behaviour"))
         values, world.policies = values | policies, list(policies.values())
     values |= {"env": world} | {name: getattr(world, name) for name in TABLES}
-    return [p.annotation(world) if is_memory(p) else values[p.name] for p in parameters]
+    return {p.name: p.annotation(world) if is_memory(p) else values[p.name] for p in parameters}
 
 
 def _recorder(world: World, given: dict[str, Any], names: list[str]) -> Recorder:
@@ -107,8 +114,13 @@ def _recorder(world: World, given: dict[str, Any], names: list[str]) -> Recorder
             raise InputError(f"exact_q must have shape {shape}, not {exact.shape}")
         exact = np.ascontiguousarray(exact[states])
     return Recorder(
-        world,
         budget.marks(given["checkpoints"], unit, world.budget, width),
+        Q=world.Q,
+        V=world.V,
+        pi=world.pi,
+        ties=world.ties,
+        choices=world.choices,
+        n_choices=world.n_choices,
         predicts="policy" in names,
         follows_pi="pi" in names,
         history=history,

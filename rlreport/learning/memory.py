@@ -6,9 +6,9 @@ A parameter of a learner that is annotated with one of these classes is handed a
 import numpy as np
 
 from rlreport.errors import InputError
-from rlreport.learning.dice import below, roll
+from rlreport.learning.randomness import below, next_bits
 from rlreport.learning.world import World
-from rlreport.support.jit.structs import Struct, check_pair, in_python, whole
+from rlreport.support.jit.structs import Struct, as_index, check_pair, in_python
 
 MAX_EPISODE = 20_000_000
 """The most steps of one episode that can be remembered: about 500 MB."""
@@ -52,7 +52,7 @@ class Episode(Struct):
     def at(self, t: int) -> tuple[int, int, float]:
         r"""$S_t$, $A_t$ and $R_{t+1}$."""
         self._check(t)
-        return whole(self.states[t]), whole(self.actions[t]), self.rewards[t]
+        return as_index(self.states[t]), as_index(self.actions[t]), self.rewards[t]
 
     def chance(self, t: int) -> float:
         """The chance with which $A_t$ was taken."""
@@ -110,7 +110,7 @@ class Pairs(Struct):
         """The pair that was added as number `i`, counted from 0."""
         if i < 0 or i >= self.count:
             raise IndexError("there is no pair of that number")
-        return whole(self.pairs[i, 0]), whole(self.pairs[i, 1])
+        return as_index(self.pairs[i, 0]), as_index(self.pairs[i, 1])
 
     def pop(self) -> tuple[int, int]:
         """Remove the last pair, and return it."""
@@ -146,10 +146,10 @@ class LastOutcomes(Struct):
         """A random state in which an action was taken, and a random one of those actions."""
         if self.n_states == 0:
             raise IndexError("the model is still empty")
-        S = whole(self.states[below(roll(env.dice), self.n_states)])
-        return S, whole(self.tried[S, below(roll(env.dice), whole(self.n_tried[S]))])
+        S = as_index(self.states[below(next_bits(env.stream), self.n_states)])
+        return S, as_index(self.tried[S, below(next_bits(env.stream), as_index(self.n_tried[S]))])
 
     def outcome(self, S: int, A: int) -> tuple[float, int, bool]:
         """`R, S2, ended`, as they were stored."""
         check_pair(self.rewards, S, A)
-        return self.rewards[S, A], whole(self.successors[S, A]), self.ends[S, A]
+        return self.rewards[S, A], as_index(self.successors[S, A]), self.ends[S, A]

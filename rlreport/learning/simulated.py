@@ -6,11 +6,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from rlreport.errors import InputError
-from rlreport.learning.dice import Dice, below, roll, uniform
-from rlreport.learning.world import DEFAULT_MAX_STEPS, Actions, Terms, World
-from rlreport.mdp import MDP, Bools, Floats, Ints
-from rlreport.support.jit.compiling import compiled
-from rlreport.support.jit.structs import whole
+from rlreport.learning.randomness import RandomStream, below, next_bits, uniform
+from rlreport.learning.settings import RunSettings
+from rlreport.learning.world import Actions, World
+from rlreport.mdp import DEFAULT_MAX_STEPS, MDP, Bools, Floats, Ints
+from rlreport.support.compiled import kernel
+from rlreport.support.jit.structs import as_index
 
 _OUTCOME = np.dtype([("seen", "u4"), ("row", "u4")], align=True)
 """`row` is twice the number of the next state's first pair, plus 1 if the episode ends."""
@@ -18,7 +19,7 @@ _OUTCOME = np.dtype([("seen", "u4"), ("row", "u4")], align=True)
 _SLOT = np.dtype([("keep", "f8"), ("alias", "u4")], align=True)
 
 
-class Tables(NamedTuple):
+class SamplingTables(NamedTuple):
     """A model made ready for sampling: a row for each pair, then two for the ways to start."""
 
     offsets: Ints
@@ -32,46 +33,46 @@ class Tables(NamedTuple):
 class SimulatedWorld(World):
     """Episodes drawn from an `MDP`."""
 
-    def __init__(self, mdp: MDP, terms: Terms) -> None:
+    def __init__(self, mdp: MDP, settings: RunSettings) -> None:
         if mdp not in _tables:
             _tables[mdp] = tabulate(mdp)
         self.offsets, self.outcomes, self.rewards, self.slots, actions, certain = _tables[mdp]
-        seeds = terms.seeds()
-        limit = terms.max_steps or mdp.max_steps or DEFAULT_MAX_STEPS
-        super().__init__(terms, seeds, actions, limit)
-        self.mdp, self.luck, self.deterministic = mdp, Dice(seeds[0]), certain
+        limit = settings.max_steps or mdp.max_steps or DEFAULT_MAX_STEPS
+        super().__init__(settings, actions, limit)
+        self.outcome_stream, self.deterministic = RandomStream(settings.seeds()[0]), certain
+        self.of_states = mdp.observation, mdp.reachable  # A tuple, since only Python uses them.
         self.row, self.start_row = 0, mdp.n_states * mdp.n_actions
 
     def observations(self) -> Ints | None:
-        return self.mdp.observation
+        return self.of_states[0]
 
-    def reachable(self) -> Any:
-        return np.flatnonzero(self.mdp.reachable)
+    def reachable(self) -> Ints:
+        return np.flatnonzero(self.of_states[1])
 
     def _start(self, anywhere: bool) -> int:
         outcome = self.outcomes[self._sample(self.start_row + anywhere)]
-        self.row = whole(outcome["row"]) >> 1
-        return whole(outcome["seen"])
+        self.row = as_index(outcome["row"]) >> 1
+        return as_index(outcome["seen"])
 
     def _move(self, A: int) -> tuple[int, float, bool, bool]:
         pair = self.row + A
         i = np.uint64(pair if self.deterministic else self._sample(pair))
-        row = whole(self.outcomes[i]["row"])
+        row = as_index(self.outcomes[i]["row"])
         self.row = row >> 1
-        return whole(self.outcomes[i]["seen"]), self.rewards[i], row & 1 == 1, False
+        return as_index(self.outcomes[i]["seen"]), self.rewards[i], row & 1 == 1, False
 
     def _sample(self, row: int) -> int:
-        bits, first = roll(self.luck), whole(self.offsets[np.uint64(row)])
-        own = first + below(bits, whole(self.offsets[np.uint64(row + 1)]) - first)
+        bits, first = next_bits(self.outcome_stream), as_index(self.offsets[np.uint64(row)])
+        own = first + below(bits, as_index(self.offsets[np.uint64(row + 1)]) - first)
         slot = self.slots[np.uint64(own)]
-        alias = whole(slot["alias"])
+        alias = as_index(slot["alias"])
         return own if uniform(bits) < slot["keep"] else alias
 
 
-_tables: WeakKeyDictionary[MDP, Tables] = WeakKeyDictionary()
+_tables: WeakKeyDictionary[MDP, SamplingTables] = WeakKeyDictionary()
 
 
-def tabulate(mdp: MDP) -> Tables:
+def tabulate(mdp: MDP) -> SamplingTables:
     """The tables from which a model is sampled."""
     starts, anywhere = np.flatnonzero(mdp.start), np.flatnonzero(mdp.reachable)
     n_moves = len(mdp.probability)
@@ -86,7 +87,9 @@ def tabulate(mdp: MDP) -> Tables:
     slots = np.zeros(ends[-1], _SLOT)
     _fill_slots(offsets, np.concatenate([mdp.probability, mdp.start[starts], evenly]), slots)
     deterministic = bool((np.diff(mdp.offsets) == 1).all())
-    return Tables(offsets, outcomes, mdp.reward, slots, Actions(_available(mdp)), deterministic)
+    return SamplingTables(
+        offsets, outcomes, mdp.reward, slots, Actions(_available(mdp)), deterministic
+    )
 
 
 def _available(mdp: MDP) -> Bools:
@@ -102,11 +105,11 @@ def _available(mdp: MDP) -> Bools:
     return seen
 
 
-@compiled(nogil=True, _nrt=False)
+@kernel
 def _fill_slots(offsets: Ints, probability: Floats, slots: Any) -> None:
     """Give each row's outcomes equal slots, by topping up the light ones from the heavy ones."""
     for row in range(len(offsets) - 1):
-        first, end = whole(offsets[row]), whole(offsets[row + 1])
+        first, end = as_index(offsets[row]), as_index(offsets[row + 1])
         for slot in range(first, end):
             slots[slot]["keep"], slots[slot]["alias"] = probability[slot] * (end - first), slot
         heavy = first

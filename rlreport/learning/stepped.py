@@ -6,26 +6,27 @@ import numpy as np
 
 from rlreport.envs.gym.spaces import Finite, layers
 from rlreport.errors import InputError
-from rlreport.learning.dice import below
-from rlreport.learning.world import DEFAULT_MAX_STEPS, Actions, Terms, World
-from rlreport.mdp import Bools
+from rlreport.learning.randomness import below
+from rlreport.learning.settings import RunSettings
+from rlreport.learning.world import Actions, World
+from rlreport.mdp import DEFAULT_MAX_STEPS, Bools
 from rlreport.support.jit.structs import in_python
 
 
 class SteppedWorld(World):
     """Episodes played in an environment. Its action masks are learned as states are seen."""
 
-    def __init__(self, env: Any, terms: Terms) -> None:
+    def __init__(self, env: Any, settings: RunSettings) -> None:
         self.env, self.spaces = env, Finite(env)
-        asked, own = terms.max_steps, self.spaces.max_steps
+        asked, own = settings.max_steps, self.spaces.max_steps
         if asked and own and asked > own:
             raise InputError(
                 f"max_steps is {asked:,}, but the environment's TimeLimit cuts episodes at "
                 f"{own:,}: lift it with gymnasium.make(..., max_episode_steps={asked})"
             )
-        seeds = terms.seeds()
+        seeds = settings.seeds()
         everything = np.ones((self.spaces.n_states, self.spaces.n_actions), bool)
-        super().__init__(terms, seeds, Actions(everything), asked or own or DEFAULT_MAX_STEPS)
+        super().__init__(settings, Actions(everything), asked or own or DEFAULT_MAX_STEPS)
         self.masks: dict[int, bytes] = {}
         self.restricted, self.unused_seed = self.spaces.uses_mask, [seeds[0]]
         seed_spaces(env, seeds[0] + 1)

@@ -1,41 +1,14 @@
 """The world that a learner is handed. It owns the budget, the cuts and the checkpoints."""
 
-import struct
-from dataclasses import dataclass
-from hashlib import sha256
-from typing import Any
-
 import numpy as np
 
 from rlreport.errors import InputError
 from rlreport.learning.budget import NEVER
-from rlreport.learning.dice import Dice, below, roll, rolls, uniform
-from rlreport.learning.recording import Recorder, record
-from rlreport.learning.schedules import Schedule
+from rlreport.learning.randomness import RandomStream, below, many_bits, next_bits, uniform
+from rlreport.learning.recording import Recorder
+from rlreport.learning.settings import RunSettings
 from rlreport.mdp import Bools, Floats, Ints
 from rlreport.support.jit.structs import Struct
-
-DEFAULT_MAX_STEPS = 1000
-"""The step limit of an episode when neither the caller nor the environment gives one."""
-
-
-@dataclass(frozen=True)
-class Terms:
-    """What the caller of a learner asks of its world."""
-
-    by_steps: bool
-    budget: int
-    max_steps: int | None
-    seed: int
-    initial: float
-    epsilon: Schedule
-    alpha: Schedule
-
-    def seeds(self) -> list[int]:
-        """Separate seeds for the environment, the learner, ties and the global generators."""
-        return [
-            word >> 1 for word in struct.unpack("<4Q", sha256(str(self.seed).encode()).digest())
-        ]
 
 
 class Actions:
@@ -62,26 +35,31 @@ class World(Struct):
 
     recorder: Recorder
 
-    def __init__(self, terms: Terms, seeds: list[int], actions: Actions, max_steps: int) -> None:
-        available = actions.available
+    def __init__(self, settings: RunSettings, actions: Actions, max_steps: int) -> None:
+        available, seeds = actions.available, settings.seeds()
         self.n_states, self.n_actions = available.shape
-        self.by_steps, self.budget, self.max_steps = terms.by_steps, terms.budget, int(max_steps)
+        self.by_steps, self.budget, self.max_steps = (
+            settings.by_steps,
+            settings.budget,
+            int(max_steps),
+        )
         self.most_steps = self.budget if self.by_steps else NEVER
         self.most_episodes = NEVER if self.by_steps else self.budget
-        self.initial, self.epsilon, self.alpha = terms.initial, terms.epsilon, terms.alpha
+        self.initial, self.epsilon, self.alpha = settings.initial, settings.epsilon, settings.alpha
         self.decays = self.epsilon.changes() or self.alpha.changes()
         self.decays_each_step = self.by_steps and (self.epsilon.slope != 0 or self.alpha.slope != 0)
-        self.dice, self.global_seed = Dice(seeds[1]), seeds[3]
+        self.stream = RandomStream(seeds[1])
+        self.global_seeds = seeds[3], (seeds[3] + 1) % 2**32  # for `random` and `np.random`
 
         self.available, self.restricted = available, actions.restricted
         self.choices, self.n_choices = actions.choices, actions.n_choices
 
-        self.Q = np.where(available, terms.initial, -np.inf)
-        self.V = np.full(self.n_states, terms.initial)
-        self.ties = rolls(seeds[2], self.n_states)
+        self.Q = np.where(available, settings.initial, -np.inf)
+        self.V = np.full(self.n_states, settings.initial)
+        self.ties = many_bits(seeds[2], self.n_states)
         self.pi = self.choices[np.arange(self.n_states), below(self.ties, self.n_choices)]
         self.policies: list[Floats] = []  # The one to evaluate, and any other that acts.
-        self.guess = self.pi.copy()
+        self.last_greedy = self.pi.copy()
         self.visits = np.zeros(available.shape, np.int64)
 
         self.state, self.steps, self.episodes, self.cuts = 0, 0, 0, 0
@@ -144,7 +122,7 @@ class World(Struct):
 
     def random(self) -> float:
         """A random number in [0, 1), from the run's seed."""
-        return uniform(roll(self.dice))
+        return uniform(next_bits(self.stream))
 
     def weigh(self, W: float, times: int) -> None:
         """Count returns of importance weight `W` towards the result's `effective_samples`."""
@@ -196,7 +174,7 @@ class World(Struct):
     def mark(self) -> None:
         """Record the next checkpoint."""
         totals = self.episodes, self.steps, self.finished_steps, self.total_earned
-        self.next_mark = record(self.recorder, self.marks_made, *totals)
+        self.next_mark = self.recorder.record(self.marks_made, *totals)
         self.marks_made += 1
 
     def start_recording(self, recorder: Recorder) -> None:
@@ -207,6 +185,6 @@ class World(Struct):
         """What the learner sees in each state, where that is not the state itself."""
         return None
 
-    def reachable(self) -> Any:
+    def reachable(self) -> Ints:
         """The states in which some policy may have to act, as far as is known."""
         return np.arange(self.n_states)

@@ -10,8 +10,6 @@ from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
 
-from numba.core import event
-
 T = TypeVar("T")
 
 _ENOUGH_TICKS = 5
@@ -33,8 +31,10 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
 
 def timed_closely(work: Callable[[], T]) -> tuple[T, float]:
     """Like `timed`, for work that can be repeated. Compiling and importing are left out."""
+    from rlreport.support.jit.compiling import watch_compiler
+
     for _ in range(2):
-        with event.install_recorder("numba:compiler_lock") as compiling:
+        with watch_compiler() as compiling:
             modules, start = len(sys.modules), time.thread_time()
             result = work()
             seconds = time.thread_time() - start

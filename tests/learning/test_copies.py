@@ -1,21 +1,20 @@
 """A copy of a learner is ours until it is edited, and no edit crashes or hangs in silence."""
 
-import os
 import runpy
-import subprocess
 import sys
 import traceback
+import types
 
 import gymnasium
 import numpy as np
 import pytest
 
 from rlreport import td
-from rlreport.cli.copy import copy
+from rlreport.cli.copy import copy, standalone_source
 from rlreport.errors import InputError
-from rlreport.learning import NotCompiledWarning, learner
-from rlreport.learning.copying import standalone_source
+from rlreport.learning import NotCompiledWarning, comparing, learner
 from rlreport.study.methods.builtin import METHODS
+from rlreport.support.jit import compiling
 from tests.learning.tasks import bandit, model, random_mdp
 
 pytestmark = pytest.mark.filterwarnings("error::rlreport.learning.NotCompiledWarning")
@@ -80,7 +79,7 @@ def test_a_constant_that_changes_between_runs_is_seen(edited):
     ("line", "top", "message"),
     [
         ("json.dumps(1)", "import json\n", "dumps"),
-        ("dedent('')", "from textwrap import dedent\n", "put @helper"),
+        ("dedent('')", "from textwrap import dedent\n", "dedent"),
         ("import json", "", "opcode|import"),
     ],
 )
@@ -107,24 +106,129 @@ def test_an_error_in_compiled_code_has_its_line(edited, line, kind):
     assert [frame.lineno for frame in frames if frame.filename.endswith("mine.py")] == [number]
 
 
-def test_a_loop_that_never_steps_is_reported(edited, tmp_path):
-    edited("while target > Q[S, A]:", "    Q[S, A] *= 0.5")
-    script = """
-from rlreport import MDP
-from rlreport.learning import running
-from mine import mine
-running.PATIENCE = 0.2
-mine(MDP.from_arrays([[[1.0]]], [[1.0]]), 1.0, episodes=1)
-"""
-    paths = os.pathsep.join([str(tmp_path), *sys.path])
-    result = subprocess.run(
-        [sys.executable, "-c", script],
-        env=os.environ | {"PYTHONPATH": paths},
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    assert "mine in mine.py has taken no step for 0.2 seconds, after 1 steps" in result.stderr
+def test_a_loop_that_never_steps_is_reported_with_its_line(edited, monkeypatch):
+    mine, number = edited("while target > Q[S, A]: Q[S, A] *= 0.5")
+    monkeypatch.setattr(comparing, "STUCK_SECONDS", 3)
+    with pytest.raises(InputError, match=f"no step for 3 seconds in mine.py, line {number}"):
+        mine(bandit(1), 1.0, episodes=1)
+
+
+def in_python(mine, *args, **settings):
+    """The run of a learner with nothing compiled."""
+    with pytest.MonkeyPatch.context() as patch, np.errstate(all="ignore"):
+        patch.setattr(compiling, "ENABLED", False)
+        return mine(*args, **settings)
+
+
+@pytest.mark.parametrize(
+    ("lines", "reason"),
+    [
+        (["Q[S, A] += (env.episodes + 1) ** -1 * (target - Q[S, A])"], r"Q\[\d+, \d\] is"),
+        (["Q[S, A] = np.full(1, 3, np.uint8)[0] * 100"], "is 44 in Python and 300 in Numba"),
+        ([UPDATE, "Q[S, A] += min(1.0, 1 / env.visits[S2, A])"], "Numba ZeroDivisionError"),
+        ([UPDATE, "if R == 0: Q[S, A] += (env.steps + 1) ** -2"], "compiling changes"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_box_that_compiling_changes_runs_in_python(edited, lines, reason):
+    mine, _ = edited(*lines, top="import numpy as np\n")
+    # A first run that is too short to see a reward must not decide the matter.
+    with pytest.warns(NotCompiledWarning, match=reason):
+        mine(model("FrozenLake8x8-v1"), 0.9, steps=1)
+    lake = model("FrozenLake-v1")
+    with pytest.warns(NotCompiledWarning, match=reason):
+        run = mine(lake, 0.9, steps=2000)
+    assert run.q.any() and (run.q == in_python(mine, lake, 0.9, steps=2000).q).all()
+
+
+def test_a_setting_of_zero_hides_nothing():
+    @learner("mine")
+    def mine(env, Q, bonus):
+        while env.running():
+            env.reset()
+            env.step(0)
+            Q[0, 0] = bonus * (env.steps + 1) ** -1
+
+    assert mine(bandit(1), bonus=0.0, steps=1).q[0, 0] == 0
+    with pytest.warns(NotCompiledWarning):
+        assert mine(bandit(1), bonus=3.0, steps=1).q[0, 0] == 1.5
+
+
+@pytest.mark.parametrize(
+    ("lines", "kind"),
+    [
+        (["if ended: bonus = 1.0", "Q[S, A] += bonus"], UnboundLocalError),
+        (["env.state = 10**11"], IndexError),
+    ],
+)
+def test_an_error_that_only_python_sees_is_raised(edited, lines, kind):
+    with pytest.warns(NotCompiledWarning), pytest.raises(kind):
+        edited(*lines)[0](model("FrozenLake-v1"), 0.9, steps=100)
+
+
+def test_a_late_error_that_python_does_not_see_is_no_error(edited):
+    mine, _ = edited("Q[S, A] = min(7.0, 1 / abs(env.visits[S, A] - 10_001))")
+    with pytest.warns(NotCompiledWarning, match="only its compiled"), np.errstate(all="ignore"):
+        assert mine(bandit(1), 1.0, steps=10_001).q[0, 0] == 7
+
+
+def test_a_right_box_stays_compiled_whatever_it_draws_or_rounds(edited):
+    draws = "beta(1.0, 1.0) + np.random.normal(loc=0.0, scale=1.0) + random.betavariate(2.0, 3.0)"
+    top = "import random\nimport numpy as np\nfrom numpy.random import beta\n"
+    for line in (f"target += {draws}", "target += np.float32(0.1) * 0.3"):
+        assert edited(line, UPDATE, top=top)[0](model("FrozenLake-v1"), 0.9, steps=50).q.any()
+
+
+def test_pythons_normal_numbers_are_the_compiled_ones(edited):
+    line = "target += random.gauss(1, 2) + random.normalvariate(3, 4)"
+    mine, _ = edited(line, UPDATE, top="import random\n")
+    expected = in_python(mine, random_mdp(1), 0.9, steps=501).q
+    assert mine(random_mdp(1), 0.9, steps=501).q == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("task", [lambda: bandit(1), lambda: gymnasium.make("FrozenLake-v1")])
+def test_a_table_must_be_changed_in_place(edited, task):
+    with pytest.raises(InputError, match=r"in place, as in Q\[:\] = "):
+        edited("Q = Q + 1")[0](task(), 1.0, steps=3)
+    mine, _ = edited("Q += 1", "Q = same(Q)", top="def same(table):\n    return table\n")
+    assert (mine(task(), 1.0, steps=3).q == 3).all()
+
+
+@pytest.mark.parametrize(
+    ("top", "value"),
+    [
+        ("import enum\nclass Step(enum.Enum):\n    SIZE = {}\n", "Step.SIZE.value"),
+        ("import typing\nclass P(typing.NamedTuple):\n    x: float\np = P({})\n", "p.x"),
+        ("import numba\n@numba.njit\ndef f(x={}):\n    return x\n", "f()"),
+        ("def make(x):\n    return lambda: x\nf = make({})\n", "f()"),
+    ],
+)
+def test_old_machine_code_never_runs_after_an_edit(edited, top, value):
+    for number in (1.0, 5.0):
+        mine, _ = edited(f"Q[S, A] = {value}", top=top.format(number))
+        assert mine(bandit(0), 1.0, steps=1).q[0, 0] == number
+
+
+@pytest.mark.parametrize("mark", ["", "@helper"])
+def test_a_constant_behind_a_function_of_another_file_is_seen(edited, monkeypatch, mark):
+    monkeypatch.setitem(sys.modules, "shaping", shaping := types.ModuleType("shaping"))
+    exec(f"from rlreport.learning import helper\n{mark}\ndef bonus(): return BONUS", vars(shaping))
+    mine, _ = edited("Q[S, A] = shaping.bonus()", top="import shaping\n")
+    for shaping.BONUS in (1.0, 5.0):
+        assert mine(bandit(0), 1.0, steps=1).q[0, 0] == shaping.BONUS
+
+
+def test_an_object_whose_changes_could_go_unseen_is_not_compiled(edited):
+    mine, _ = edited("Q[S, A] = SIZES['step']", top="SIZES = {'step': 2.0}\n")
+    with pytest.warns(NotCompiledWarning, match="it uses SIZES, a dict"):
+        assert mine(bandit(0), 1.0, steps=1).q[0, 0] == 2
+
+
+def test_each_edit_is_compared_once(edited, monkeypatch):
+    edited("Q[S, A] = 11")[0](bandit(0), 1.0, steps=1)
+    monkeypatch.setattr(comparing, "_decided", {})  # as in a new process
+    monkeypatch.delattr(comparing, "isolation")
+    assert edited("Q[S, A] = 11  # a remark")[0](bandit(1, 2), 0.5, episodes=9).q.max() == 11
 
 
 def test_a_box_must_keep_to_the_budget():

@@ -6,9 +6,9 @@ import pytest
 
 import rlreport
 from rlreport import analysis, envs, scoring
+from rlreport.cli.copy import standalone_source
 from rlreport.errors import InputError, RlreportError
 from rlreport.learning import NotCompiledWarning
-from rlreport.learning.copying import standalone_source
 from rlreport.study.methods.builtin import METHODS
 from rlreport.study.records import CURVE_COLUMNS
 from rlreport.study.training.plan import read_plan

@@ -6,20 +6,24 @@ import sys
 
 import pytest
 
+from rlreport import estimated, td
+from rlreport.learning import World, randomness, world
+from rlreport.support.jit import compiling
 from rlreport.support.jit.compiling import fingerprint
 
 CALLER = """
 import callee
-from rlreport.support.jit.compiling import compiled
+from rlreport.support.compiled import compiled
 
 @compiled
 def answer():
     return callee.part() + callee.REST
 
-print(answer(), sum(answer.stats.cache_hits.values()) if hasattr(answer, "stats") else "plain")
+number, stats = answer(), getattr(answer.dispatcher, "stats", None)
+print(number, sum(stats.cache_hits.values()) if stats else "plain")
 """
 CALLEE = """
-from rlreport.support.jit.compiling import compiled
+from rlreport.support.compiled import compiled
 REST = {rest}
 
 @compiled
@@ -80,3 +84,35 @@ def test_the_same_function_in_a_file_of_another_name_is_compiled_too(tmp_path):
         command = [sys.executable, "-B", "-c", f"import {name}; print({name}.part())"]
         assert subprocess.check_output(command, cwd=tmp_path, env=variables, text=True) == "1\n"
         file.unlink()
+
+
+def test_a_learners_key_covers_the_helpers_and_forms_that_are_compiled_into_it(monkeypatch):
+    def of_q_learning():
+        compiling._our_fingerprint.cache_clear()
+        return fingerprint((td.q_learning.box, World))
+
+    keys = [of_q_learning()]
+    monkeypatch.setattr(estimated, "DEFAULT_MAX_STEPS", 5)
+    assert of_q_learning() == keys[0]
+    for owner, name, value in [
+        (randomness, "_STRIDE", 3),  # only the compiled form of a helper's helper reads it
+        (world, "NEVER", 5),  # from a file with no compiled code
+        (td.best, "compiled_form", randomness.uniform),
+    ]:
+        monkeypatch.setattr(owner, name, value)
+        keys.append(of_q_learning())
+    compiling._our_fingerprint.cache_clear()
+    assert len(set(keys)) == len(keys)
+
+
+@pytest.mark.parametrize(
+    "start", [["-c", "import rlreport.td"], ["-m", "rlreport", "copy", "sarsa"]]
+)
+def test_a_numpy_that_is_too_new_is_named_with_what_to_install(start, tmp_path):
+    pretend = "import numpy\nnumpy.__version__ = '9.0.0'"
+    (tmp_path / "sitecustomize.py").write_text(pretend, encoding="utf-8")
+    variables = os.environ | {"PYTHONPATH": str(tmp_path)}
+    command = [sys.executable, *start]
+    done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+    assert 'install one that it supports with: pip install "numpy<' in done.stderr.splitlines()[-1]
+    assert done.returncode == 1 and (start[0] == "-c" or len(done.stderr.splitlines()) == 1)

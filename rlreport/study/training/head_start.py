@@ -25,7 +25,7 @@ _MOST_CELLS = 50
 
 def start(plan: Plan) -> None:
     """Set the helper going, if nothing has been compiled yet. Nothing waits for it."""
-    if not compiling.is_cold():
+    if not compiling.ENABLED or compiling.cache_file().parent.exists():
         return
     cells = [
         cell

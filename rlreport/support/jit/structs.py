@@ -13,14 +13,18 @@ from functools import cache, cached_property, wraps
 from typing import Any, ClassVar, TypeVar, get_args
 
 import numpy as np
+from llvmlite import ir
 from numba import mviewbuf, types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
+from numba.core.typeconv import Conversion
+from numba.core.typing.ctypes_utils import to_ctypes
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
     NativeValue,
     infer_getattr,
     intrinsic,
+    lower_cast,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
@@ -31,31 +35,23 @@ from numba.extending import (
 )
 from numba.np.numpy_support import from_dtype
 
-from rlreport.support.jit.compiling import fingerprint
+from rlreport.support.jit.compiling import ENABLED, cached_njit, fingerprint, is_ours
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Fields = tuple[tuple[str, Any], ...]
 
 # Our helpers allocate nothing, so they count no references, and each is inlined into the box.
-_INLINED: dict[str, Any] = {
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "forceinline": True,
-}
-_OURS = _INLINED | {"_nrt": False, "error_model": "numpy"}
-_USERS = _INLINED | {"_nrt": True, "boundscheck": True}
+_UNCHECKED: dict[str, Any] = {"no_cpython_wrapper": True, "_nrt": False, "error_model": "numpy"}
+_INLINED = _UNCHECKED | {"no_cfunc_wrapper": True, "forceinline": True}
 
 _NUMBERS = {bool: types.boolean, int: types.int64, float: types.float64, np.uint64: types.uint64}
 _FORMATS = {types.boolean: "?7x", types.int64: "q", types.float64: "d", types.uint64: "Q"}
 
 
-def is_ours(function: Callable[..., Any]) -> bool:
-    """Whether a function is part of this package, and not a user's."""
-    return str(function.__module__).startswith("rlreport.")
-
-
 def helper(function: Function) -> Function:
-    """Let a compiled learner in another file call this function. In Python it stays as it is.
+    """Let compiled code call this function. In Python it stays as it is.
+
+    The functions that your own learner calls are compiled with it, with or without this mark.
 
     Examples:
         >>> from rlreport.learning import helper
@@ -65,15 +61,15 @@ def helper(function: Function) -> Function:
         >>> bonus(3)
         0.25
     """
-    return compiled_form(function)(function)
+    return compiled_form(function)(function) if is_ours(function) else function
 
 
 def compiled_form(function: Callable[..., Any]) -> Callable[[Function], Function]:
     """Name the code that compiled callers get in place of `function`. The two must agree."""
 
     def register(form: Function) -> Function:
-        options = _OURS if is_ours(form) else _USERS
-        overload(function, jit_options=options, strict=False)(_always(form))
+        overload(function, jit_options=_INLINED, strict=False)(_always(form))
+        vars(function)["compiled_form"] = form  # for `fingerprint`
         return form
 
     return register
@@ -84,13 +80,13 @@ def _always(code: Any) -> Any:
     return wraps(code)(lambda *args, **named: code)
 
 
-def whole(number: Any) -> int:
-    """A whole number of any size as the one kind that states and actions have."""
+def as_index(number: Any) -> int:
+    """An integer of any size as a 64-bit one, which is the type of states and actions."""
     return int(number)
 
 
-@compiled_form(whole)
-def _whole(number: Any) -> Any:
+@compiled_form(as_index)
+def _as_index(number: Any) -> Any:
     return np.int64(number)
 
 
@@ -125,10 +121,31 @@ def in_python(method: Function) -> Function:
     return method
 
 
+def compiled_apart(method: Function) -> Function:
+    """Mark a long method that is compiled once, and not again as a part of each caller.
+
+    Python calls its machine code too. It takes and returns numbers, as its annotations say. It may
+    change only the items of arrays, and must raise no error.
+    """
+    parameters = list(inspect.signature(method).parameters.values())[1:]
+
+    @wraps(method)
+    def call(self: "Struct", *numbers: Any) -> Any:
+        numbers = tuple(p.annotation(x) for p, x in zip(parameters, numbers, strict=True))
+        if not ENABLED:
+            with np.errstate(invalid="ignore"):
+                return method(self, *numbers)
+        return _machine_code(self._numba_type_, method.__name__)(self.pack(), *numbers)
+
+    vars(call).update(compiled_form=method, apart=True)
+    return call  # type: ignore[return-value]
+
+
 class StructType(types.Type):
     """Numba's type for a pointer to a `Struct`.
 
-    Its memory holds the address of the Python object, then its numbers, structs and arrays.
+    Its memory holds the address of the Python object, then its numbers, structs and arrays, and
+    the address of each method that is `compiled_apart`.
     """
 
     def __init__(self, owner: type["Struct"], fields: Fields) -> None:
@@ -136,15 +153,24 @@ class StructType(types.Type):
         self.structs = [name for name, kind in fields if isinstance(kind, StructType)]
         self.arrays = [name for name, kind in fields if isinstance(kind, types.Array)]
         self.numbers = [name for name, kind in fields if kind in _FORMATS]
+        self.apart = [name for name, member in vars(owner).items() if hasattr(member, "apart")]
         self.offsets, layout = {}, "q"
-        for name in self.numbers + self.structs + self.arrays:
-            self.offsets[name], kind = struct.calcsize(layout), self.kinds[name]
+        for name in self.numbers + self.structs + self.arrays + self.apart:
+            self.offsets[name], kind = struct.calcsize(layout), self.kinds.get(name, types.int64)
             layout += "q" * (5 + 2 * kind.ndim) if name in self.arrays else _FORMATS.get(kind, "q")
         self.layout = struct.Struct(layout)
         super().__init__(f"{owner.__name__}_{fingerprint((owner.__mro__, repr(fields)))[:12]}")
 
     def __reduce__(self) -> Any:
         return _struct_type, (self.owner, self.fields)
+
+
+class _NumberType(StructType):
+    def can_convert_to(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if other == types.float64 else None
+
+    def unify(self, context: Any, other: Any) -> Any:
+        return types.float64 if isinstance(other, types.Float | types.Integer) else None
 
 
 class Struct:
@@ -156,8 +182,10 @@ class Struct:
 
     numba_class: ClassVar[type[StructType]]
 
-    def __init_subclass__(cls, numba_base: type[StructType] = StructType) -> None:
-        cls.numba_class = type(f"{cls.__name__}Type", (numba_base,), {})
+    def __init_subclass__(cls, acts_as_number: bool = False) -> None:
+        """With `acts_as_number`, compiled code takes an object for the float in its `value`."""
+        base = _NumberType if acts_as_number else StructType
+        cls.numba_class = type(f"{cls.__name__}Type", (base,), {})
         _register(cls)
 
     @property
@@ -181,6 +209,7 @@ class Struct:
             array = values[name]  # Numba's layout, with no owner and no parent.
             address = mviewbuf.memoryview_get_extents(array)[0] if array.size else 0
             words += (0, 0, array.size, array.itemsize, address, *array.shape, *array.strides)
+        words += [_address(kind, name) for name in kind.apart]
         kind.layout.pack_into(self._memory, 0, *words)
         return ctypes.addressof(self._memory)
 
@@ -191,12 +220,12 @@ class Struct:
         for name in kind.structs:
             values[name].unpack()
 
-    def peek(self, name: str) -> Any:
+    def read_live(self, name: str) -> Any:
         """Read a number while compiled code runs."""
         layout = _FORMATS[self._numba_type_.kinds[name]]
         return struct.unpack_from(layout, self._memory, self._numba_type_.offsets[name])[0]
 
-    def poke(self, name: str, value: Any) -> None:
+    def write_live(self, name: str, value: Any) -> None:
         """Write a number while compiled code runs."""
         layout = _FORMATS[self._numba_type_.kinds[name]]
         struct.pack_into(layout, self._memory, self._numba_type_.offsets[name], value)
@@ -208,6 +237,7 @@ class Struct:
 
 
 _types: dict[type, StructType] = {}
+_keep_alive: list[Any] = []
 
 
 def _kind(value: Any) -> Any:
@@ -236,13 +266,57 @@ def _register(owner: type[Struct]) -> None:
     for name, method in inspect.getmembers(owner, inspect.isfunction):
         if not name.startswith("__") and not hasattr(Struct, name):
             code = _callback(method) if hasattr(method, "in_python") else method
-            options = {"jit_options": _OURS, "strict": False, "prefer_literal": False}
+            code = _call_by_address(method) if hasattr(method, "apart") else code
+            options = {"jit_options": _INLINED, "strict": False, "prefer_literal": False}
             overload_method(owner.numba_class, name, **options)(_always(code))
+
+
+def _signature(method: Any) -> tuple[Any, list[Any]]:
+    """Numba's types for the result of a method, and for its arguments after `self`."""
+    signature = inspect.signature(method)
+    kinds = [_NUMBERS[p.annotation] for p in list(signature.parameters.values())[1:]]
+    returned = signature.return_annotation
+    if parts := get_args(returned):
+        return types.Tuple([_NUMBERS[part] for part in parts]), kinds
+    return types.none if returned is None else _NUMBERS[returned], kinds
+
+
+@cache
+def _address(owner: StructType, name: str) -> int:
+    """Compile a method as a C function, and return where its machine code is."""
+    method = getattr(owner.owner, name).compiled_form
+    returned, kinds = _signature(method)
+    dispatcher = cached_njit(method, no_cfunc_wrapper=False, **_UNCHECKED)
+    dispatcher.compile(returned(owner, *kinds))
+    _keep_alive.append(dispatcher)
+    return int(types.CompileResultWAP(dispatcher.overloads[owner, *kinds]).address)
+
+
+@cache
+def _machine_code(owner: StructType, name: str) -> Any:
+    returned, kinds = _signature(getattr(owner.owner, name))
+    prototype = ctypes.CFUNCTYPE(to_ctypes(returned), ctypes.c_void_p, *map(to_ctypes, kinds))
+    return prototype(_address(owner, name))
+
+
+def _call_by_address(method: Any) -> Any:
+    """Code that calls a `compiled_apart` method at the address which its struct holds."""
+    returned, kinds = _signature(method)
+
+    def emit(context: Any, builder: Any, called: Any, args: Any) -> Any:
+        values = [args[0], *cgutils.unpack_tuple(builder, args[1])]
+        kind = ir.FunctionType(context.get_value_type(returned), [value.type for value in values])
+        place = builder.gep(args[0], [cgutils.intp_t(called.args[0].offsets[method.__name__])])
+        address = builder.load(builder.bitcast(place, kind.as_pointer().as_pointer()))
+        return builder.call(address, values)
+
+    call = intrinsic(lambda context, owner, numbers: (returned(owner, types.Tuple(kinds)), emit))
+    return lambda self, *numbers: call(self, numbers)
 
 
 def _callback(method: Any) -> Any:
     """Code that takes the interpreter's lock and calls this method in Python."""
-    name, signature = method.__name__, inspect.signature(method)
+    name, (returned, kinds) = method.__name__, _signature(method)
 
     def emit(context: Any, builder: Any, called: Any, args: Any) -> Any:
         python = context.get_python_api(builder)
@@ -263,13 +337,10 @@ def _callback(method: Any) -> Any:
         python.gil_release(lock)
         return value
 
-    if len(signature.parameters) == 1:
-        call = intrinsic(lambda context, owner: (types.none(owner), emit))
+    if not kinds:
+        call = intrinsic(lambda context, owner: (returned(owner), emit))
         return lambda self: call(self)
-    returned = signature.return_annotation
-    parts = [_NUMBERS[part] for part in get_args(returned)]
-    kind = types.Tuple(parts) if parts else _NUMBERS[returned]
-    call = intrinsic(lambda context, owner, number: (kind(owner, types.int64), emit))
+    call = intrinsic(lambda context, owner, number: (returned(owner, types.int64), emit))
     return lambda self, number: call(self, number)
 
 
@@ -287,8 +358,7 @@ def _pointer(context: Any, builder: Any, owner: StructType, address: Any, name: 
 
 
 @lower_getattr_generic(StructType)
-def read_field(context: Any, builder: Any, owner: StructType, address: Any, name: str) -> Any:
-    """Emit the code that reads an attribute."""
+def _read_field(context: Any, builder: Any, owner: StructType, address: Any, name: str) -> Any:
     kind, pointer = owner.kinds[name], _pointer(context, builder, owner, address, name)
     value = context.unpack_value(builder, kind, pointer)
     if kind == types.int64:
@@ -296,6 +366,11 @@ def read_field(context: Any, builder: Any, owner: StructType, address: Any, name
             "range", builder.module.add_metadata([value.type(0), value.type(-(2**63))])
         )
     return impl_ret_borrowed(context, builder, kind, value)
+
+
+@lower_cast(_NumberType, types.Float)
+def _as_float(context: Any, builder: Any, given: Any, wanted: Any, address: Any) -> Any:
+    return _read_field(context, builder, given, address, "value")
 
 
 @lower_setattr_generic(StructType)
