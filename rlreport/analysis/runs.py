@@ -100,7 +100,7 @@ class Runs:
 
     def column(self, name: str) -> Floats:
         """A numeric column of `runs.csv`, with a value for each seed."""
-        return self.table[self._column_name(name)].to_numpy()
+        return self.table.to_numpy()[:, self.table.columns.get_loc(self._column_name(name))]
 
     def interval(self, column: str) -> stats.Interval:
         """A column's mean, with its 95% interval over the seeds."""

@@ -85,7 +85,7 @@ def edit(folder, old, new, file="mine.py"):
 
 def redrawn(folder):
     """The figures whose pictures change, which must be all that are drawn."""
-    pictures = sorted((folder / "data/figures").glob("*.svg"))
+    pictures = sorted((folder / "data/figures").glob("*.png"))
     before = [path.read_bytes() for path in pictures]
     count = plot(folder)
     changed = [p.stem for p, old in zip(pictures, before, strict=True) if p.read_bytes() != old]
@@ -97,7 +97,8 @@ def test_a_function_gets_files_provenance_and_a_page(trained):
     report = Report.read(trained)
     names = {path.name for path in (trained / "data/figures").iterdir()}
 
-    assert names == {f"{n}.{s}" for n in ("first", "second") for s in ("svg", "pdf", "png", "csv")}
+    usual = {f"{n}.{s}" for n in ("first", "second") for s in ("svg", "pdf", "png", "csv")}
+    assert names == usual | {"second.narrow.svg"}
     assert [(p.name, p.section) for p in report.pages] == [
         ("own-figures", "Comparisons"),
         ("mine", "My section"),

@@ -190,8 +190,8 @@ def _reach(found: list[Runs], data: pd.DataFrame) -> str:
     y, x = data.columns[:2]
     reached = (data["success"] >= findings.RARE).groupby(data[y], sort=False).sum()
     most, fewest = (
-        f"{reached[row]} of {data[x].nunique()} values of {words.symbol(x)}"
-        for row in (reached.idxmax(), reached.idxmin())
+        f"{count} of {data[x].nunique()} values of {words.symbol(x)}"
+        for count in (reached.max(), reached.min())
     )
     start, at = f"The policy of {_subject(found)} reaches the goal for", words.symbol(y)
     if most == fewest:

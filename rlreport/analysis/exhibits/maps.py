@@ -162,14 +162,18 @@ def _binned_maps(found: list[Runs], name: str) -> Exhibit:
     data[titles["column_title"]] = np.array(columns)[data["state"] % len(columns)]
     data[titles["row_title"]] = np.array(rows)[data["state"] // len(columns)]
     acts = bool((data["action"] != "").any())
+    others = (
+        "the bins of the other quantities"
+        if found[0].experiment.kind == "planner"
+        else "its visits"
+    )
     return Exhibit(
         name=f"{name}-values",
         title=f"Values{' and policy' if acts else ''}: {states.subject(found)}",
         caption=words.clauses(
             f"state values{' and greedy actions' if acts else ''} of {states.describe_runs(found)}",
             "the axes give the centres of the bins",
-            "a cell shows the mean value and the most common action over the other quantities, "
-            "weighted by a learner's visits"
+            f"a cell shows the mean value and the most common action over {others}"
             if cells.size < math.prod(counts)
             else "",
         ),

@@ -37,13 +37,19 @@ def residuals(planners: list[Runs]) -> Iterator[Exhibit]:
     if not parts or not (data := pd.concat(parts, ignore_index=True))["residual"].any():
         return
     changes = data["residual"][data["residual"] > 0]
-    ends = (f"{words.count(count, 'sweep')} ({label})" for label, count in sweeps.items())
+    fewest, most = (
+        f"{words.count(sweeps[label], 'sweep')} ({label})"
+        for label in (min(sweeps, key=sweeps.__getitem__), max(sweeps, key=sweeps.__getitem__))
+    )
+    span = f"between {fewest} and {most}"
+    if fewest == most:
+        span = words.count(max(sweeps.values()), "sweep")
     model = f"an approximate model of {task.title}" if task.planned_on else _place(task)
     each = map(sentences.fixed_settings, planners)
     yield Exhibit(
         name=f"{slug(task.name)}-residuals",
         title=f"Residual per sweep on {task.title}",
-        finding=f"On {_place(task)}, planning stops after {words.listed(ends)}.",
+        finding=f"On {_place(task)}, planning takes {span}.",
         caption=f"The largest change to any value in each sweep, for {words.listed(each)} on "
         f"{model}.",
         explained="planners",

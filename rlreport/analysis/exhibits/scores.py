@@ -111,9 +111,7 @@ def scoreboard(found: list[Runs]) -> Exhibit:
         method=words.sentences(
             words.clauses(
                 f"{task.title} is {task.source}, with {size}",
-                f"scores are estimates because {task.no_model.rstrip('.')}"
-                if task.no_model
-                else "",
+                f"scores are estimates ({task.no_model.rstrip('.')})" if task.no_model else "",
             ),
             curves.describe_missing(found),
         ),

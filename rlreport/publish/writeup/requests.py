@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from rlreport.publish.writeup.paths import is_page
-from rlreport.support.files import files_under, read_text
+from rlreport.publish.writeup.paths import files_under, is_page
+from rlreport.support.files import read_text
 
 _NAME = re.compile(r"(?<![\w-])[a-z0-9-]*-(?:steps|q)(?:-\d+)?(?![\w-])")
 """Such a name ends in `-steps` or `-q`. A page may join the end to a variable that starts it."""
