@@ -14,8 +14,7 @@ from benchmarks.harness import table
 from rlreport import usercode
 from rlreport.study.records import SCORE_COLUMNS
 from rlreport.study.training import runner
-from rlreport.study.training.cells import Job
-from rlreport.study.training.plan import read_plan
+from rlreport.study.training.plan import Job, read_plan
 
 STUDENT = """\
 import numpy as np

@@ -68,7 +68,7 @@ def train(plan: "Plan", workers: int | None, scheduler: str | None, progress: "P
 
     from rlreport.study.cache import Cache
     from rlreport.study.training import head_start, store, training
-    from rlreport.study.training.workers import connect
+    from rlreport.study.training.cluster import connect
 
     if scheduler is None and cores(workers) > 1:
         head_start.start(plan)
@@ -92,8 +92,8 @@ def verify(
     """Build the tasks anew, and retrain `sample` stored runs of each experiment, or all."""
     from rlreport.study.results import load
     from rlreport.study.training import verify
+    from rlreport.study.training.cluster import connect
     from rlreport.study.training.plan import read_plan
-    from rlreport.study.training.workers import connect
 
     shutil.rmtree(work_folder(folder) / "built", ignore_errors=True)
     plan = read_plan(folder)

@@ -105,7 +105,7 @@ def verify(
     from rlreport import pipeline
     from rlreport.study.manifest import versions
     from rlreport.study.training import verify as verifying
-    from rlreport.study.training.workers import connect
+    from rlreport.study.training.cluster import connect
 
     plan = _plan(dry_run=False)
     with (

@@ -1,33 +1,42 @@
-"""The cache of finished runs, which is one SQLite file."""
+"""What a study keeps between commands: finished runs, and what was slow to build."""
 
 import json
+import pickle
 import sqlite3
+import sys
 import zlib
 from collections.abc import Iterable
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 from rlreport.errors import InputError
 from rlreport.study.manifest import code_digest, versions
-from rlreport.support.files import digest
-from rlreport.usercode import Inputs, changed
+from rlreport.support.files import WORK, digest, work_folder
+from rlreport.usercode import Inputs, changed, isolation
 
-_AFTER_TRAINING = ("results", "store", "verify")
+T = TypeVar("T")
+
+DECIDES_RESULTS = (
+    *("mdp/", "envs/", "usercode/", "dp/", "learning/", "montecarlo", "td", "estimated"),
+    *("scoring/", "support/jit/", "support/compiled", "support/seeding", "support/timing"),
+    *("study/cache", "study/records", "study/measures", "study/tasks/", "study/methods/"),
+    *(f"study/training/{name}" for name in ("plan", "runner", "learner_runs", "truth")),
+)
+"""How the paths of the files begin whose code can change what is stored for a run or a task."""
+
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 @cache
 def algorithms_digest() -> str:
     """A hash of the code and the libraries that turn a run's settings into its results."""
-    layers = ("mdp", "envs", "dp", "learning", "montecarlo", "td", "estimated", "scoring")
-    support = ("support/jit", "support/seeding", "usercode")
-    parts = Path(__file__).parent.iterdir()
-    study = sorted(f"study/{part.name}" for part in parts if part.stem not in _AFTER_TRAINING)
-    return digest(code_digest(*layers, *support, *study), versions())[:16]
+    return digest(code_digest(*DECIDES_RESULTS), versions())[:16]
 
 
 class Cache:
-    """Bytes by key, for the present algorithms, in the working folder of a study.
+    """Bytes by key, for the present algorithms, in one SQLite file.
 
     An entry reads as missing if it is damaged, or if a file of the user's that it was made from
     has changed. `inputs` collects those files for every entry that is read or stored.
@@ -112,3 +121,41 @@ class Cache:
 
 def _checksum(key: str, value: bytes, inputs: bytes) -> int:
     return zlib.crc32(value, zlib.crc32(key.encode() + inputs))
+
+
+def remembered(
+    job: partial[T],
+    folder: Path,
+    timeout: float = isolation.TIMEOUT,
+    isolated: bool = True,
+    name: str | None = None,
+) -> tuple[T, Inputs]:
+    """`isolation.call`, kept in the study's working folder until an input of it changes.
+
+    Args:
+        job: What to call.
+        folder: The study's folder.
+        timeout: As in `isolation.call`.
+        isolated: Whether it needs a process of its own. A job that runs no user's code does not.
+        name: What sets the job apart, if its arguments are more than `repr` shows.
+    """
+    # The file's name is the job's alone, so that a new result takes the place of the old one.
+    called = job.func.__module__, job.func.__name__, name or repr((job.args, job.keywords))
+    path = folder / WORK / "built" / digest(called, str(folder.resolve()))[:32]
+    code = digest(algorithms_digest(), sys.version)
+    # A file that is missing or damaged can raise almost anything, and is simply made again.
+    with suppress(Exception), path.open("rb") as file:
+        made_by, inputs, checksum = pickle.load(file)
+        if made_by == code and not changed(inputs, folder):
+            content = file.read()
+            if zlib.crc32(content) == checksum:
+                return pickle.loads(content), inputs
+    if isolated:
+        result, inputs = isolation.call(job, folder, timeout)
+    else:
+        result, inputs = isolation.call_here(job, folder)
+    content = pickle.dumps(result)
+    with suppress(OSError):
+        (work_folder(folder) / "built").mkdir(exist_ok=True)
+        path.write_bytes(pickle.dumps((code, inputs, zlib.crc32(content))) + content)
+    return result, inputs

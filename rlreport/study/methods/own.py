@@ -9,7 +9,7 @@ from typing import Any
 
 from rlreport import usercode
 from rlreport.errors import InputError
-from rlreport.study.built import remembered
+from rlreport.study.cache import remembered
 from rlreport.study.methods.builtin import Method, Setting, settings_of
 from rlreport.study.records import POLICIES, RUN_COLUMNS, Kind
 from rlreport.support import seeding

@@ -13,7 +13,7 @@ from rlreport import dp, usercode
 from rlreport.errors import InputError
 from rlreport.mdp import DEFAULT_MAX_STEPS, MDP
 from rlreport.mdp.policy import as_policy, read_policy, uniform
-from rlreport.study.built import remembered
+from rlreport.study.cache import remembered
 from rlreport.study.records import Task
 from rlreport.study.tasks import examining, sources
 from rlreport.study.tasks.environment import KEYS, Environment, EnvTable, Variant

@@ -1,10 +1,10 @@
-"""Run batches on a Dask cluster, whose workers share no disk with this machine."""
+"""Choose where batches run: here, or on a Dask cluster that shares no disk with this machine."""
 
 import hashlib
 import logging
-import os
 import pickle
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,10 +13,10 @@ from typing import Any
 from rlreport.errors import InputError, RlreportError
 from rlreport.study.cache import algorithms_digest
 from rlreport.study.training import workers
-from rlreport.study.training.cells import Job
-from rlreport.study.training.workers import Finished, Stop
+from rlreport.study.training.plan import Job
+from rlreport.study.training.workers import Finished, Stop, Workers
 from rlreport.usercode import Inputs, changed, isolation
-from rlreport.usercode.inputs import PACKAGE_PREFIX, name_of, path_of
+from rlreport.usercode.inputs import file_of, name_of, path_of
 
 CONNECT_SECONDS = 5
 WORKER_WAIT_SECONDS = 30
@@ -24,6 +24,7 @@ WORKER_WAIT_SECONDS = 30
 Files = dict[str, bytes | None]
 """The content of each file by its name among the inputs, and `None` for a folder."""
 
+_EXISTS = "exists:"
 _copying = threading.Lock()
 
 
@@ -38,10 +39,6 @@ class Cluster:
         self._client = client
         self._cores_here = threading.Semaphore(cores)
         self._read_late: frozenset[str] = frozenset()
-
-    def batches_at_once(self) -> int:
-        """Enough to keep every worker busy, with room for some that join later."""
-        return max(16, 2 * sum(self._client.nthreads().values()))
 
     def perform(self, batch: list[Job], stop: Stop) -> Iterator[Finished]:
         """Run a batch on the cluster."""
@@ -73,8 +70,20 @@ class Cluster:
 
 
 @contextmanager
-def connect(scheduler: str, cores: int) -> Iterator[Cluster]:
-    """The cluster whose scheduler is at this address."""
+def connect(cores: int, scheduler: str | None) -> Iterator[Workers]:
+    """Workers on this many cores here, or those of the Dask scheduler at this address."""
+    if scheduler is None:
+        yield Workers(cores)
+    else:
+        with _client_of(scheduler) as client:
+            # Enough batches to keep every worker busy, with room for some that join later.
+            at_once = max(16, 2 * sum(client.nthreads().values()))
+            yield Workers(at_once, Cluster(client, cores).perform)
+    isolation.keep_one_worker()
+
+
+@contextmanager
+def _client_of(scheduler: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
@@ -88,26 +97,34 @@ def connect(scheduler: str, cores: int) -> Iterator[Cluster]:
             raise InputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
         logging.getLogger("distributed").setLevel(logging.ERROR)
         try:
-            client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
-        except TimeoutError:
-            raise InputError(f"the Dask scheduler at {scheduler} has no workers") from None
-        try:
-            yield Cluster(client, cores)
-        except Exception:
-            if client.status == "running":
+            try:
+                client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+            except TimeoutError:
+                raise InputError(f"the Dask scheduler at {scheduler} has no workers") from None
+            yield client
+        except Exception as error:
+            if isinstance(error, RlreportError) or _answers(client):
                 raise
             raise RlreportError(
                 f"lost the Dask scheduler at {scheduler}; finished runs are kept"
             ) from None
 
 
+def _answers(client: Any) -> bool:
+    """Whether the scheduler is there. The client's `status` may not show its loss yet."""
+    try:
+        client.nthreads()
+    except Exception:  # Its class depends on how far the client has got in closing.
+        return False
+    return True
+
+
 def _read(names: Iterable[str], folder: Path) -> Files:
     """The files to send. Of a folder that the code only listed, just the names are sent."""
     files: Files = {}
     for name in sorted(names):
-        if name.startswith(PACKAGE_PREFIX) or Path(name).anchor:
+        if (path := file_of(name, folder)) is None or Path(name := name_of(path, folder)).anchor:
             continue
-        path = path_of(name, folder)
         if path.is_dir():
             files[name] = None
             for entry in sorted(path.iterdir()):
@@ -118,7 +135,13 @@ def _read(names: Iterable[str], folder: Path) -> Files:
 
 
 def _local_name(name: str, folder: Path) -> str:
-    return name_of(Path(name), folder) if Path(name).is_absolute() else name
+    """The name here of an input that `_as_on_worker` gave its whole path."""
+    path = Path(name.removeprefix(_EXISTS))
+    return _renamed(name, name_of(path, folder)) if path.is_absolute() else name
+
+
+def _renamed(name: str, path: str) -> str:
+    return _EXISTS + path if name.startswith(_EXISTS) else path
 
 
 def _on_worker(code: str, request: bytes) -> tuple[list[Finished], RlreportError | None]:
@@ -132,20 +155,35 @@ def _on_worker(code: str, request: bytes) -> tuple[list[Finished], RlreportError
         )
     batch, folder_parts, files = pickle.loads(request)
     worker = get_worker()
-    task = worker.state.tasks[worker.get_current_task()]
     content = hashlib.sha256(pickle.dumps(files)).hexdigest()[:16]
     root = Path(worker.local_directory, f"rlreport-{content}").resolve()
     folder = root.joinpath(*folder_parts)
     _copy(files, folder)
 
     finished = []
-    results = workers.perform(batch, lambda: task.state == "cancelled", folder)
+    results = workers.perform(batch, _when_cancelled(worker), folder)
     try:
         for key, packed, inputs in results:
             finished.append(Finished(key, packed, _as_on_worker(inputs, folder, root)))
     except RlreportError as error:
         return finished, error
     return finished, None
+
+
+def _when_cancelled(worker: Any) -> Stop:
+    """A test of whether the scheduler has dropped the present task. It asks once in a second."""
+    from distributed import get_client
+
+    task, asked = worker.get_current_task(), time.monotonic()
+
+    def is_cancelled() -> bool:
+        nonlocal asked
+        if time.monotonic() - asked < 1:
+            return False
+        asked = time.monotonic()
+        return task not in get_client().processing([worker.address]).get(worker.address, ())
+
+    return is_cancelled
 
 
 def _copy(files: Files, folder: Path) -> None:
@@ -165,6 +203,7 @@ def _as_on_worker(inputs: Inputs, folder: Path, root: Path) -> Inputs:
     """Name a file outside the copies by its whole path, as the user's code must have done."""
     named = {}
     for name, value in inputs.items():
-        path = path_of(name, folder)
-        named[name if path.is_relative_to(root) else os.fspath(path)] = value
+        path = file_of(name, folder)
+        is_outside = path is not None and not path.is_relative_to(root)
+        named[_renamed(name, str(path)) if is_outside else name] = value
     return named

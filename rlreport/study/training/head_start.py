@@ -11,8 +11,7 @@ from functools import partial
 
 from rlreport import scoring
 from rlreport.study.training import runner
-from rlreport.study.training.cells import Cell
-from rlreport.study.training.plan import Plan
+from rlreport.study.training.plan import Cell, Plan
 from rlreport.support.jit import compiling
 from rlreport.usercode import isolation
 
@@ -31,7 +30,7 @@ def start(plan: Plan) -> None:
         cell
         for cells in plan.cells.values()
         for cell in cells[:_MOST_CELLS]
-        if not cell.in_python and cell.task.about["n_states"] <= _MOST_STATES
+        if not cell.in_python and cell.task.record.n_states <= _MOST_STATES
     ]
     if learners := [cell for cell in cells if cell.method.kind != "planner"]:
         work = partial(_compile, learners)

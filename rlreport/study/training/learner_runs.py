@@ -9,7 +9,7 @@ from rlreport import dp
 from rlreport.mdp import Floats
 from rlreport.scoring.chains import from_start
 from rlreport.study.training import truth
-from rlreport.study.training.cells import Cell
+from rlreport.study.training.plan import Cell
 
 EXAMPLE_CHECKPOINTS = 12
 

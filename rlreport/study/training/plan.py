@@ -6,19 +6,20 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rlreport.errors import InputError
 from rlreport.study.config.study import Study, read_study
+from rlreport.study.methods.builtin import Method
+from rlreport.study.methods.own import PlainMethod
 from rlreport.study.records import POLICIES, Experiment
-from rlreport.study.tasks import policies, tasks
-from rlreport.study.tasks.env_keys import SOURCES
-from rlreport.study.tasks.tasks import LiveTask
-from rlreport.study.training.cells import Cell
+from rlreport.study.tasks.environment import Variant
+from rlreport.study.tasks.tasks import LiveTask, build_task
 from rlreport.support import validation
 from rlreport.support.files import digest
+from rlreport.usercode import Inputs
 
 MAX_RUNS = 1_000_000
 MAX_TASKS = 1_000
@@ -32,6 +33,79 @@ COSTLY_CHECKPOINTS = 10
 COSTLY_OUTCOMES = 50_000
 
 
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One value for each setting of an experiment.
+
+    `key` hashes all that its runs depend on. `timeout` is the seconds after which a user's code
+    that shows no progress is stopped.
+    """
+
+    experiment: str
+    number: int
+    method: Method
+    task: LiveTask
+    settings: dict[str, Any]
+    checkpoints: tuple[int, ...]
+    key: str
+    timeout: float
+
+    @property
+    def max_steps(self) -> int | None:
+        """Where a training episode is cut. Scores keep the task's limit."""
+        return self.settings.get("max_steps") or self.task.max_steps
+
+    @property
+    def most_steps(self) -> int:
+        """The most environment steps that one run can take."""
+        if self.method.kind == "planner":
+            return 0
+        if episodes := self.settings.get("episodes"):
+            return int(episodes * (self.max_steps or 0))
+        return int(self.settings["steps"])
+
+    @property
+    def most_updates(self) -> int:
+        """`most_steps`, with the planning steps or the rewards looked back on that each adds."""
+        each = 1
+        if self.most_steps and not isinstance(self.method, PlainMethod):
+            planning, n = self.settings.get("planning_steps"), self.settings.get("n")
+            each += planning if isinstance(planning, int) else 0
+            each += min(n, self.max_steps or n) - 1 if isinstance(n, int) and n > 0 else 0
+        return self.most_steps * each
+
+    @property
+    def in_python(self) -> bool:
+        """Whether its runs call a user's code or `step`, and so need a process of their own."""
+        return self.method.own or self.task.model is None
+
+    @property
+    def inputs(self) -> Inputs:
+        """The user's files and packages that its runs are known to depend on."""
+        return self.task.inputs | self.method.inputs
+
+    def describe(self) -> str:
+        """The words that begin a message about one of its runs."""
+        return (
+            f"experiment {self.experiment!r} on {self.task.record.name!r} "
+            f"at gamma {self.settings['gamma']:g}"
+        )
+
+
+class Job(NamedTuple):
+    """A run to be made: a cell and a seed. An `example` keeps its tables instead of its scores."""
+
+    cell: Cell
+    seed: int
+    example: bool = False
+
+    @property
+    def key(self) -> str:
+        """Its name in the cache and in `runs.csv`."""
+        key = f"{self.cell.key}-{self.seed}"
+        return f"{key}-example" if self.example else key
+
+
 @dataclass(frozen=True)
 class Plan:
     """A study with its tasks built, and the cells of each experiment by name."""
@@ -40,12 +114,12 @@ class Plan:
     tasks: dict[str, LiveTask]
     cells: dict[str, list[Cell]]
 
-    def size(self, experiment: Experiment) -> tuple[int, int]:
-        """How many runs an experiment has, and the most steps that they can take."""
+    def size(self, experiment: Experiment, unit: str = "most_steps") -> tuple[int, int]:
+        """How many runs an experiment has, and their total of this property of a `Cell`."""
         cells = self.cells[experiment.name]
         fresh = experiment.fresh_seeds[1] * len({cell.task for cell in cells})
         each = len(seeds(experiment.seeds))
-        steps = [cell.most_steps for cell in cells]
+        steps = [getattr(cell, unit) for cell in cells]
         return each * len(cells) + fresh, each * sum(steps) + fresh * max(steps)
 
     def describe(self) -> str:
@@ -87,15 +161,19 @@ def seeds(span: tuple[int, int]) -> range:
 
 def read_plan(folder: Path) -> Plan:
     """Read the study in `folder` and build its tasks. Nothing is trained or written."""
-    study = read_study(folder)
+    return make_plan(read_study(folder))
+
+
+def make_plan(study: Study) -> Plan:
+    """Build the tasks of a study, and list its cells."""
     with study.place.blame():
         _check_runs(study)
     plan = Plan(study, {}, {})
-    for name, (env, options) in _wanted_tasks(study).items():
-        table, place = study.envs[env]
-        with place.blame(next(key for key in table if key in SOURCES)):
-            plan.tasks[name] = tasks.build(env, table, options, folder)
-            states = sum(task.about["n_states"] for task in plan.tasks.values())
+    for name, variant in _wanted_tasks(study).items():
+        table, place = study.envs[variant.table.name]
+        with place.blame(table.source):
+            plan.tasks[name] = build_task(variant, study.folder)
+            states = sum(task.record.n_states for task in plan.tasks.values())
             _within(states, MAX_TOTAL_STATES, "states")
     for experiment in study.experiments:
         with study.places[experiment.name].blame():
@@ -109,6 +187,8 @@ def read_plan(folder: Path) -> Plan:
     with study.place.blame():
         steps = sum(plan.size(experiment)[1] for experiment in study.experiments)
         _within(steps, MAX_TOTAL_STEPS, "environment steps (episodes × max_steps × runs)")
+        updates = sum(plan.size(e, "most_updates")[1] for e in study.experiments)
+        _within(updates, MAX_TOTAL_STEPS, "updates (environment steps × planning_steps or n)")
     return plan
 
 
@@ -136,17 +216,15 @@ def _grid(experiment: Experiment, prefix: str = "") -> Iterator[dict[str, Any]]:
         yield experiment.settings | dict(zip(axes, values, strict=True))
 
 
-def _wanted_tasks(study: Study) -> dict[str, tuple[str, dict[str, Any]]]:
-    """Each task's environment and options. Lakes are measured here, before any is built."""
+def _wanted_tasks(study: Study) -> dict[str, Variant]:
+    """Each task, by its name. Lakes are measured here, before any is built."""
     wanted, states = {}, 0
     for experiment in study.experiments:
-        env = experiment.env
-        table, place = study.envs[env]
+        table, place = study.envs[experiment.env]
         for settings in _grid(experiment, "env."):
-            options = tasks.swept_options(table, settings)
-            if (name := env + tasks.describe_options(options)) not in wanted:
-                wanted[name] = env, options
-                cells = tasks.task_keys(table, options).get("size", 0) ** 2
+            if (variant := table.variant(settings)).name not in wanted:
+                wanted[variant.name] = variant
+                cells = (variant.environment.size or 0) ** 2
                 with place.blame("size"):
                     validation.table_size(cells, 4)
                     _within(len(wanted), MAX_TASKS, "tasks")
@@ -160,12 +238,11 @@ def _cells(plan: Plan, experiment: Experiment) -> Iterator[Cell]:
 
     @cache
     def resolved(name: str, task: LiveTask, gamma: float) -> tuple[Any, str]:
-        made = policies.resolve(name, experiment.settings[name], task, gamma, study.folder)
+        made = task.policy(name, experiment.settings[name], gamma)
         return made, digest(made.tolist())
 
     for number, values in enumerate(_grid(experiment)):
-        options = tasks.swept_options(table, values)
-        task = plan.tasks[experiment.env + tasks.describe_options(options)]
+        task = plan.tasks[table.variant(values).name]
         settings = {key: value for key, value in values.items() if not key.startswith("env.")}
         _check_fit(experiment, task)
 
@@ -189,14 +266,18 @@ def _check_fit(experiment: Experiment, task: LiveTask) -> None:
     if experiment.kind == "planner":
         if task.model is None and task.approximate_model is None:
             raise InputError(
-                f"{experiment.method} needs a model, but {task.about['no_model']}; to plan on an "
+                f"{experiment.method} needs a model, but {task.record.no_model}; to plan on an "
                 'approximate one, give the environment model = "sampled", or model = "approximate" '
                 "to use its own table"
             )
     elif task.max_steps is None:
         raise InputError(f"{experiment.method} needs a step limit, but max_steps is 'none'")
     if experiment.choose_by == "success" and (task.model is None or task.model.goal is None):
-        raise InputError(f"choose_by is 'success', but {task.about['name']!r} has no known goal")
+        raise InputError(f"choose_by is 'success', but {task.record.name!r} has no known goal")
+    if experiment.choose_by == "solved_steps" and task.model is None:
+        raise InputError(
+            f"choose_by is 'solved_steps', which needs the optimum, but {task.record.no_model}"
+        )
     if task.varies:
         for name in POLICIES:
             written = experiment.settings.get(name)

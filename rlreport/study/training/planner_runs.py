@@ -9,7 +9,7 @@ from rlreport.mdp import MDP, Floats, Ints
 from rlreport.mdp.policy import chances
 from rlreport.scoring.chains import from_start
 from rlreport.study.training import truth
-from rlreport.study.training.cells import Cell
+from rlreport.study.training.plan import Cell
 
 HISTORY_STATES = 2_500
 HISTORY_ENTRIES = 200_000

@@ -13,7 +13,7 @@ from rlreport.learning import NotCompiledWarning
 from rlreport.mdp import Floats
 from rlreport.study.records import CURVE_COLUMNS, SCORE_COLUMNS
 from rlreport.study.training import learner_runs, planner_runs
-from rlreport.study.training.cells import Cell, Job
+from rlreport.study.training.plan import Cell, Job
 from rlreport.usercode import explained
 
 

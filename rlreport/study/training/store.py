@@ -15,7 +15,7 @@ from rlreport.study.generation import CHECKED, checksum
 from rlreport.study.manifest import FORMAT, versions
 from rlreport.study.records import CURVE_COLUMNS, Experiment, Task
 from rlreport.study.training import rows
-from rlreport.study.training.cells import Job
+from rlreport.study.training.plan import Job
 from rlreport.study.training.training import Trained, example_runs, stored
 from rlreport.support.files import Output
 from rlreport.support.text import to_csv

@@ -18,8 +18,7 @@ from rlreport.study.tasks import baselines
 from rlreport.study.tasks.tasks import LiveTask
 from rlreport.study.training import runner, truth
 from rlreport.study.training.best import best_cell
-from rlreport.study.training.cells import Cell, Job
-from rlreport.study.training.plan import Plan, seeds
+from rlreport.study.training.plan import Cell, Job, Plan, seeds
 from rlreport.study.training.workers import FailedJobs, Workers
 from rlreport.usercode import isolation
 
@@ -226,7 +225,10 @@ def _best_cells(experiment: Experiment, cells: list[Cell], cache: Cache) -> list
     best = []
     for task, group in by_task.items():
         scores = [
-            [runner.unpack(stored(Job(cell, seed), cache))[0] for seed in seeds(experiment.seeds)]
+            [
+                runner.unpack(stored(Job(cell, seed), cache))[0].copy()
+                for seed in seeds(experiment.seeds)
+            ]
             for cell in group
         ]
         scale = truth.reward_scale(task.model) if task.model else 0.0

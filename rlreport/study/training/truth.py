@@ -12,7 +12,7 @@ from rlreport.errors import ConvergenceError
 from rlreport.mdp import MDP, Floats
 from rlreport.mdp.policy import chain
 from rlreport.study.tasks.tasks import LiveTask
-from rlreport.study.training.cells import Cell
+from rlreport.study.training.plan import Cell
 
 
 def reward_scale(model: MDP) -> float:

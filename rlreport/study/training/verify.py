@@ -10,8 +10,7 @@ from rlreport.errors import InputError
 from rlreport.study.records import CURVE_COLUMNS, SCORE_COLUMNS
 from rlreport.study.results import Results
 from rlreport.study.training import runner
-from rlreport.study.training.cells import Job
-from rlreport.study.training.plan import Plan
+from rlreport.study.training.plan import Job, Plan
 from rlreport.study.training.training import Progress
 from rlreport.study.training.workers import Workers
 from rlreport.usercode import changed

@@ -1,21 +1,17 @@
-"""Run jobs in batches, on this machine's cores or on a Dask cluster."""
+"""Run jobs in batches, several at a time."""
 
 import queue
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from rlreport.errors import RlreportError
 from rlreport.study.training import runner
-from rlreport.study.training.cells import Cell, Job
+from rlreport.study.training.plan import Cell, Job
 from rlreport.usercode import Inputs, isolation
-
-if TYPE_CHECKING:
-    from rlreport.study.training.cluster import Cluster
 
 T = TypeVar("T")
 Stop = Callable[[], bool]
@@ -41,13 +37,31 @@ class FailedJobs(RlreportError):
         self.errors = errors
 
 
-class Workers:
-    """Where jobs are run: on `count` cores here, or on a `cluster`."""
+def perform(batch: list[Job], stop: Stop, folder: Path | None = None) -> Iterator[Finished]:
+    """Run a batch on this machine, with the user's files in `folder` or else in the study's.
 
-    def __init__(self, count: int, cluster: "Cluster | None" = None) -> None:
-        self._count = cluster.batches_at_once() if cluster else count
-        self._perform: Callable[[list[Job], Stop], Iterator[Finished]]
-        self._perform = cluster.perform if cluster else perform
+    Compiled code releases the interpreter's lock, so it runs on the calling thread.
+    """
+    cell = batch[0].cell
+    if cell.in_python:
+        calls = [partial(runner.perform, job) for job in batch]
+        results = isolation.call_each(calls, folder or cell.task.folder, cell.timeout, stop=stop)
+        for number, (packed, inputs) in enumerate(results):
+            yield Finished(batch[number].key, packed, inputs)
+        return
+    for job in batch:
+        if stop():
+            return
+        yield Finished(job.key, runner.perform(job), {})
+
+
+class Workers:
+    """Runs `count` batches at a time with `perform`, which by default uses this machine."""
+
+    def __init__(
+        self, count: int, perform: Callable[[list[Job], Stop], Iterator[Finished]] = perform
+    ) -> None:
+        self._count, self._perform = count, perform
 
     def run(self, jobs: list[Job]) -> Iterator[list[Finished]]:
         """Yield each batch's results as it finishes.
@@ -83,41 +97,10 @@ class Workers:
             raise FailedJobs(errors)
 
 
-@contextmanager
-def connect(count: int, scheduler: str | None) -> Iterator[Workers]:
-    """Local workers, or those of the scheduler at this address."""
-    if scheduler is None:
-        yield Workers(count)
-    else:
-        from rlreport.study.training import cluster
-
-        with cluster.connect(scheduler, count) as connected:
-            yield Workers(count, connected)
-    isolation.keep_one_helper()
-
-
-def perform(batch: list[Job], stop: Stop, folder: Path | None = None) -> Iterator[Finished]:
-    """Run a batch on this machine, with the user's files in `folder` or else in the study's.
-
-    Compiled code releases the interpreter's lock, so it runs on the calling thread.
-    """
-    cell = batch[0].cell
-    if cell.in_python:
-        calls = [partial(runner.perform, job) for job in batch]
-        results = isolation.call_each(calls, folder or cell.task.folder, cell.timeout, stop=stop)
-        for number, (packed, inputs) in enumerate(results):
-            yield Finished(batch[number].key, packed, inputs)
-        return
-    for job in batch:
-        if stop():
-            return
-        yield Finished(job.key, runner.perform(job), {})
-
-
 def _named(error: RlreportError, cell: Cell) -> RlreportError:
     """The runner names the experiment in its errors, but a hang or a crash never reaches it."""
     if not str(error).startswith(f"experiment {cell.experiment!r}"):
-        error.args = (f"experiment {cell.experiment!r} on {cell.task.about['name']!r}: {error}",)
+        error.args = (f"experiment {cell.experiment!r} on {cell.task.record.name!r}: {error}",)
     return error
 
 
@@ -134,7 +117,7 @@ def _batches(jobs: Iterable[Job]) -> Iterator[list[Job]]:
                 yield batch
                 batch, work = [], 0
         batch.append(job)
-        steps = cell.most_steps or 1000 * cell.task.about["n_states"]
+        steps = cell.most_updates or 1000 * cell.task.record.n_states
         work += steps * (_PYTHON_SLOWDOWN if cell.in_python else 1)
     if batch:
         yield batch
@@ -193,7 +176,7 @@ def _on_threads(
         threading.Thread(target=serve, daemon=True).start()
     while left:
         try:
-            result = done.get(timeout=0.2)  # On Windows an endless wait is deaf to Ctrl-C.
+            result = done.get(timeout=0.2)  # On Windows an endless wait does not hear Ctrl-C.
         except queue.Empty:
             continue
         if isinstance(result, BaseException):
