@@ -105,11 +105,20 @@ class Runs:
     def interval(self, column: str) -> stats.Interval:
         """A column's mean, with its 95% interval over the seeds."""
         values = self.column(column)
-        if column != "success":
-            return stats.interval(values)
-        if len(values) > 1 and stats.are_zero_or_one(values):
+        if column == "success" and len(values) > 1 and stats.are_zero_or_one(values):
             return stats.proportion(values)
-        return stats.interval(values, bounds=(0, 1))
+        return stats.interval(values, bounds=self.bounds(column))
+
+    def bounds(self, column: str) -> tuple[float, float]:
+        """The least and the greatest value that a column can have, as far as they are known."""
+        if column == "success":
+            return 0, 1
+        best = self.task.optimal_return
+        if column in ("return", "mean_return") and math.isfinite(best):
+            # A map of a run's own may have a higher optimum than the mean, and so may rounding.
+            highest = np.nanmax([best, *self.column("optimal_return"), *self.column(column)])
+            return -math.inf, float(highest)
+        return (0 if column in ("error", "steps", "solved_steps") else -math.inf), math.inf
 
     def estimate(self, column: str) -> str:
         """A column's mean and interval as text, such as `0.65 [0.60, 0.69]`."""

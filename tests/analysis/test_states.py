@@ -156,3 +156,28 @@ def test_every_state_by_state_figure_is_legible(report, monkeypatch):
         if exhibit.is_figure and topics & {*exhibit.topics}:
             with monkeypatch.context() as patch:
                 assert_legible(figures.draw(exhibit), patch)
+
+
+def test_a_planners_map_shows_every_optimal_move(tmp_path):
+    text = 'envs.a = { map = ["SFF", "FFF", "FFG"], rewards = [1, 0, 0] }\n[[experiments]]\n'
+    text += 'env = "a"\nmethod = "value_iteration"\ngamma = 0.001'
+    data = analysis.report(studies.results(tmp_path, text))["a-planned-values"].data
+    moves = [set(tied.split("+")) for tied in data["action"]]
+    both, down, right = {"down", "right"}, {"down"}, {"right"}
+    assert moves == [both, both, down, both, both, down, right, right]
+
+
+def test_a_binned_task_is_mapped_over_the_two_quantities_with_most_bins(tmp_path):
+    text = 'envs.a = { id = "CartPole-v1", bins = [[2, 1, 3, 4]], evaluation_episodes = 1 }\n'
+    text += '[[experiments]]\nenv = "a"\nmethod = "sarsa"\ngamma = 0.9\nsteps = 400\n'
+    stored = studies.results(tmp_path, text + "seeds = 1\ncheckpoints = 1")
+    exhibit, arrays = analysis.report(stored)["a-learned-values"], stored.examples[0].arrays
+    visits = arrays["visits"].sum(axis=1).reshape(2, 3, 4)
+    totals = (visits * arrays["values"].reshape(2, 3, 4)).sum(axis=0)
+    layout = exhibit.chart.layout
+    assert (layout.column_title, layout.row_title) == ("Pole angle", "Pole angular velocity")
+    assert len(exhibit.data) == visits.any(axis=0).sum()
+    for state, value in exhibit.data[["state", "value"]].to_numpy():
+        [[_, row, angle]] = np.argwhere(layout.cells == state)
+        assert value == pytest.approx(totals[angle, 3 - row] / visits[:, angle, 3 - row].sum())
+    assert figures.draw(exhibit).axes

@@ -23,6 +23,8 @@ UNITS = {"episodes": "Episodes", "steps": "Environment steps"}
 
 _POINTS = 60
 
+_UNBOUNDED = (-math.inf, math.inf)
+
 _LOG_RANGE = 2_000
 """A logarithmic axis starts at its end divided by this, or later."""
 
@@ -42,11 +44,11 @@ _MISLEADING = 0.1
 """The greedy score misleads when training earns more by this share of it."""
 
 
-def band(label: str, unit: str, x: Floats, samples: Floats, column: str = "") -> pd.DataFrame:
-    """The rows of one curve, from `samples[seed, point]` of the measure in `column`."""
-    mean = (
-        stats.interval(samples, bounds=(0, 1)) if column == "success" else stats.interval(samples)
-    )
+def band(
+    label: str, unit: str, x: Floats, samples: Floats, bounds: tuple[float, float] = _UNBOUNDED
+) -> pd.DataFrame:
+    """The rows of one curve, from `samples[seed, point]`. Its interval stays within `bounds`."""
+    mean = stats.interval(samples, bounds=bounds)
     return pd.DataFrame(
         {"curve": label, unit: x, "mean": mean.mean, "low": mean.low, "high": mean.high}
     )
@@ -104,7 +106,10 @@ def optimum(task: Task, score: str) -> dict[str, float]:
 
 def lines(labelled: Mapping[str, Runs], unit: str, column: str) -> tuple[pd.DataFrame, Lines]:
     """The curve of a column for each labelled set of runs, and the chart that draws them."""
-    parts = [band(x, unit, *aligned(runs, unit, column), column) for x, runs in labelled.items()]
+    parts = [
+        band(label, unit, *aligned(runs, unit, column), runs.bounds(column))
+        for label, runs in labelled.items()
+    ]
     data, found = pd.concat(parts, ignore_index=True), list(labelled.values())
     if log_x := any(runs.experiment.spacing == "log" for runs in found):
         data = data[data[unit] >= data[unit].max() / _LOG_RANGE]

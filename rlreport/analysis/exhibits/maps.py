@@ -145,7 +145,10 @@ def _binned_maps(found: list[Runs], name: str) -> Exhibit:
     cell, parts = bins[up] * counts[across] + bins[across], []
     for runs in found:
         arrays = arrays_of(runs)
-        weight = arrays["visits"].sum(axis=1) if "visits" in arrays else np.ones(task.n_states)
+        if "visits" in arrays:
+            weight = arrays["visits"].sum(axis=1)
+        else:  # Where a planner's model has no samples, all the actions tie.
+            weight = 1.0 * ~states.is_best(arrays["q"]).all(axis=1)
         seen = pd.DataFrame({"state": cell, "weight": weight, "value": weight * arrays["values"]})
         seen["action"] = action_names(task, arrays["policy"]) if _has(runs, "policy") else ""
         seen = seen[weight > 0]
@@ -163,7 +166,7 @@ def _binned_maps(found: list[Runs], name: str) -> Exhibit:
     data[titles["row_title"]] = np.array(rows)[data["state"] // len(columns)]
     acts = bool((data["action"] != "").any())
     others = (
-        "the bins of the other quantities"
+        "the bins where one action is best"
         if found[0].experiment.kind == "planner"
         else "its visits"
     )
@@ -173,7 +176,8 @@ def _binned_maps(found: list[Runs], name: str) -> Exhibit:
         caption=words.clauses(
             f"state values{' and greedy actions' if acts else ''} of {states.describe_runs(found)}",
             "the axes give the centres of the bins",
-            f"a cell shows the mean value and the most common action over {others}"
+            f"a cell shows the mean value and the most common action over {others}, whatever "
+            "the other quantities"
             if cells.size < math.prod(counts)
             else "",
         ),

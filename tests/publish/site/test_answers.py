@@ -156,3 +156,60 @@ def test_a_page_about_missing_runs_becomes_a_notice_with_its_anchors(expand, mac
 def test_a_mistake_still_stops_the_build(expand, macro, cause):
     with pytest.raises(InputError, match=rf"^pages/a\.md, line 1: .*{cause}"):
         expand(f"{{{{ {macro} }}}}")
+
+
+RUNS = '{% set q, dp = runs("small q_learning"), runs("small value_iteration") %}\n'
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '{{ claim(not (q.error > 0.1), "No.") }}',
+        '{{ claim(q.error != 0, "No.") }}',
+        '{{ claim(q.error, "No.") }}',
+        '{{ claim(not ((2 * q.error) | abs > 1), "No.") }}',
+        '{{ claim(rounded(q.error) != 0, "No.") }}',
+        '{{ claim([q.success, q.error] | max < 9, "No.") }}',
+        '{{ claim(not q.interval("error").low > 0, "No.") }}',
+        '{{ claim(not q.beats(dp, "error"), "No.") }}',
+        '{{ claim(not q.beats(other=dp, measure="solved_steps"), "No.") }}',
+        '{{ claim(q.along("epsilon", "error").kind != "rising", "No.") }}',
+        '{{ claim([q] | rejectattr("error", "gt", 1), "No.") }}',
+        '{{ claim(value("work", "work", env="=8") != 7, "No.") }}',
+        '{% set small = not q.error > 1 %}\n{% set ok = small %}\n{{ claim(ok, "No.") }}',
+        "{% call claim(q.success > 0 and\n  not q.error > 1) %}\nNo.\n{% endcall %}",
+    ],
+)
+def test_a_claim_cannot_rest_on_a_missing_value(expand, source):
+    page = expand(RUNS + source)
+    [notice] = page.notices
+    assert notice.endswith("rests on a value that the runs do not have: No.")
+    assert "rl-false" in page.text
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '{{ q.error }} {{ claim(q.success > 0, "Yes.") }}',
+        '{% if q.error > 0 %}x{% endif %}\n{{ claim(q.success > 0, "Yes.") }}',
+        '{% set success = q.error > 0 %}\n{{ claim(q.success > 0, "Yes, success.") }}',
+        "{% call claim(q.success > 0) %}\nIts error is {{ q.error * 2 }}.\n{% endcall %}",
+        '{{ claim(rows("work", env="=8")[0].size == 16, "Yes.") }}',
+        '{{ claim([q] | selectattr("success", "gt", 0), "Yes.") }}',
+    ],
+)
+def test_a_missing_value_beside_a_claim_does_not_fail_it(expand, source):
+    assert expand(RUNS + source).notices == []
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        '[q] | selectattr("success", "gt", 2)',
+        "[q.success > 0, q.success > 2]",
+        'runs("large mc_control").solved_steps < 10**9',
+    ],
+)
+def test_a_claim_about_several_holds_only_if_they_bear_it_out(expand, condition):
+    [notice] = expand(f'{RUNS}{{{{ claim({condition}, "No.") }}}}').notices
+    assert notice.endswith("this claim is false: No.")
