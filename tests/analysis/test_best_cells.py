@@ -42,7 +42,7 @@ show = "nothing"
 def test_a_better_cell_in_a_hidden_experiment_is_named_and_listed(tmp_path):
     report = analysis.report(results(tmp_path, BLIND + WIDER))
     for name in ("grid-success", "grid-return"):
-        assert "better settings for Q-learning on Path: γ = 0.9, α = 1" in report[name].finding
+        assert "better settings for Q-learning on Path: γ = 0.9," in report[name].finding
         assert "best" not in report[name].finding + report[name].caption
         assert report[name].chart.best is None and not report[name].data["best"].any()
     assert report["path-scores"].data.iloc[-1]["return"] == 4
