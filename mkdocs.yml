@@ -105,7 +105,7 @@ extra:
       - api/results.md
       - api/*.md
 
-markdown_extensions:
+markdown_extensions: # The paper is read with these too.
   - admonition
   - attr_list
   - def_list
@@ -121,9 +121,7 @@ markdown_extensions:
   - pymdownx.highlight:
       pygments_lang_class: true
   - pymdownx.superfences
-  - rlreport.publish.writeup.blocks
-  - rlreport.publish.writeup.maths
-  - rlreport.publish.writeup.numbering
+  - rlreport.publish.writeup.extension
 
 plugins:
   - offline

@@ -23,10 +23,12 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
+      - name: Install pandoc, which makes the paper
+        run: sudo apt-get update && sudo apt-get install -y pandoc
       - name: Train, plot and build the site
         run: |
           python -m pip install nox
-          nox -s report
+          nox -s report -- --strict
       - uses: actions/upload-pages-artifact@v5
         with:
           path: site

@@ -1,7 +1,10 @@
 """The commands that start a study and make its report."""
 
+import json
+import re
 import sys
 from contextlib import AbstractContextManager
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +19,9 @@ if TYPE_CHECKING:
 
 HERE = Path()
 
+_OPTIONAL_FILES = {"pages/write-up.md": "starter.md", ".github/workflows/pages.yml": "starter.yml"}
+"""What `new` copies from the package, unless the study has that folder already."""
+
 Workers = Annotated[
     int | None, typer.Option(min=1, help="How many cores to use.", show_default="all")
 ]
@@ -25,12 +31,12 @@ Scheduler = Annotated[
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List what would run, and stop.")]
 Strict = Annotated[
     bool,
-    typer.Option("--strict", help="Fail if a page has a false claim, or asks for missing runs."),
+    typer.Option("--strict", help="Fail if a page has a false claim, or any other warning."),
 ]
 
 
 def new(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
-    """Start a study: write a commented study.toml, and a short write-up, in DIR."""
+    """Start a study in DIR: study.toml, a short write-up, and a workflow for GitHub Pages."""
     starter = Path(rlreport.__file__).parent / "study"
     written = [folder / "study.toml"]
     try:
@@ -39,12 +45,24 @@ def new(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
             file.write((starter / "starter.toml").read_bytes())
     except (FileExistsError, NotADirectoryError) as error:
         raise InputError(f"{error.filename} already exists, and is left as it is") from None
-    if not (folder / "pages").exists():
-        (folder / "pages").mkdir()
-        written.append(folder / "pages" / "write-up.md")
-        written[1].write_bytes((starter / "starter.md").read_bytes())
-    print(f"Wrote {' and '.join(map(str, written))}.")
+    for name, source in _OPTIONAL_FILES.items():
+        if not (path := folder / name).parent.exists():
+            path.parent.mkdir(parents=True)
+            text = (starter / source).read_bytes()
+            path.write_bytes(text.replace(b"INSTALLED_FROM", _installed_from().encode()))
+            written.append(path)
+    print(f"Wrote {', '.join(map(str, written))}.")
     print("In that folder, `rlreport report` builds the site, and `rlreport serve` follows edits.")
+
+
+def _installed_from() -> str:
+    """The git address and commit that this rlreport was installed from, as a quoted string.
+
+    It is empty for a copy from a folder or a wheel, which another machine cannot reach.
+    """
+    origin = json.loads(distribution("rlreport").read_text("direct_url.json") or "{}")
+    commit, url = origin.get("vcs_info", {}).get("commit_id"), origin.get("url", "")
+    return json.dumps(f"git+{url}@{commit}" if commit and re.match("https://[^@]*$", url) else "")
 
 
 def report(
@@ -104,17 +122,11 @@ def verify(
     """Retrain stored runs without the cache, and say whether they match."""
     from rlreport import pipeline
     from rlreport.study.manifest import versions
-    from rlreport.study.training import verify as verifying
-    from rlreport.study.training.cluster import connect
 
-    plan = _plan(dry_run=False)
-    with (
-        _locked(),
-        connect(pipeline.cores(workers), scheduler) as pool,
-        bar("Verifying") as progress,
-    ):
+    _need("data/manifest.json", "train")
+    with _locked(), bar("Verifying") as progress:
+        verdict = pipeline.verify(HERE, None if every else sample, workers, scheduler, progress)
         results = rlreport.load(HERE)
-        verdict = verifying.verify(plan, results, None if every else sample, pool, progress)
     checked = f"{verdict.checked:,} of {len(results.runs):,} stored runs"
     if not verdict.differences:
         print(f"Retrained {checked}: all match.")
@@ -141,8 +153,8 @@ def _train(plan: "Plan", workers: int | None, scheduler: str | None) -> None:
     from rlreport import pipeline
 
     for task in plan.tasks.values():
-        if reason := task.about["no_model"]:
-            print(f"{task.about['name']}: training through step, with estimated scores: {reason}")
+        if reason := task.record.no_model:
+            print(f"{task.record.name}: training through step, with estimated scores: {reason}")
     with bar("Training") as progress:
         trained = pipeline.train(plan, workers, scheduler, progress)
     print(f"Trained {trained:,} runs. Metrics are in data/metrics.")
@@ -168,7 +180,7 @@ def _site(strict: bool) -> None:
     for notice in notices:
         print(f"warning: {notice}", file=sys.stderr)
     if strict and notices:
-        raise InputError("the pages say what the stored runs do not support; see the warnings")
+        raise InputError("--strict allows no warning about the pages; see those above")
     address = (HERE / "site" / "index.html").resolve().as_uri()
     print(f"{'Built the site' if built else 'The site is up to date'}. Open {address}")
 

@@ -22,6 +22,12 @@ _LONGEST_CELL = 26
 _NUMBER = re.compile(r"[-+−±≥≤<>]? ?[\d∞]\S*( [\[(].*[\])])?|[-–—]?")
 
 
+class Formatted(str):
+    """A cell's plain text, which gives its width, with the LaTeX to print in its place."""
+
+    latex: str
+
+
 @dataclass(frozen=True)
 class _Column:
     """A column's cells, and its width unwrapped, with heading and prose wrapped, and squeezed."""
@@ -42,15 +48,16 @@ class _Column:
         return all(map(_NUMBER.fullmatch, self.cells[1:]))
 
 
-def tabulars(rows: list[list[str]]) -> Iterator[tuple[bool, str]]:
+def tabulars(rows: list[list[str]], may_shrink: bool = False) -> Iterator[tuple[bool, str]]:
     """Whether it needs both columns, and the `tabular`, for each part of the table.
 
     A table too long or too wide for a page is cut into parts, which repeat its header and its
-    first column.
+    first column. If the caller shrinks what does not fit, a little more may go in one column.
     """
+    one_column = _COLUMN * (1.2 if may_shrink else 1)
     for columns in _bands([_Column.of(cells) for cells in zip(*rows, strict=True)]):
-        wide = _span([column.wrapped for column in columns]) > _COLUMN
-        room = _PAGE if wide else _COLUMN
+        wide = _span([column.wrapped for column in columns]) > one_column
+        room = _PAGE if wide else one_column
         widths = [column.natural for column in columns]
         if _span(widths) <= room:
             environment, width = "tabular", ""
@@ -139,10 +146,13 @@ def _pages(body: list[Row], widths: list[float]) -> Iterator[list[Row]]:
     yield part
 
 
+def _cell(cell: str, width: float) -> str:
+    if isinstance(cell, Formatted):
+        return cell.latex
+    return escape(cell, LONGEST_WORD if all(_width(w) <= width for w in cell.split()) else 4)
+
+
 def _row(cells: Row, widths: list[float]) -> str:
-    text = " & ".join(
-        escape(cell, LONGEST_WORD if all(_width(w) <= width for w in cell.split()) else 4)
-        for cell, width in zip(cells, widths, strict=True)
-    )
+    text = " & ".join(map(_cell, cells, widths))
     # After a rule or a row's end, TeX would read `[` or `*` as an option of that command.
     return f"  {'{}' if text.startswith(('[', '*')) else ''}{text} \\\\"

@@ -45,17 +45,13 @@ def latex_figure(report: "Report", exhibit: "Exhibit", own: bool = False) -> str
     """
     if not exhibit.is_figure:
         raise InputError(f"{exhibit.name} is a table, with no picture; use latex_table")
-    # A narrow figure is drawn 3.3 inches wide. Across a whole page its type would be huge.
-    width = r"\linewidth" if exhibit.is_wide else r"\ifdim\linewidth>4in 4in\else\linewidth\fi"
-    size = rf"width={width},height=0.75\textheight,keepaspectratio"
     body = [
         rf"\IfFileExists{{figures/{exhibit.name}.pdf}}{{\graphicspath{{{{figures/}}}}}}{{}}",
-        rf"\includegraphics[{size}]{{{exhibit.name}.pdf}}",
+        graphic(f"{exhibit.name}.pdf", figure_width(exhibit)),
         _caption(report, exhibit, exhibit.caption, own),
         rf"\label{{fig:{exhibit.name}}}",
     ]
-    environment = "figure*" if exhibit.is_wide else "figure"
-    return "% Needs \\usepackage{graphicx}\n" + _float(environment, body)
+    return "% Needs \\usepackage{graphicx}\n" + floating("figure", exhibit.is_wide, body)
 
 
 def latex_table(report: "Report", exhibit: "Exhibit", own: bool = False) -> str:
@@ -80,22 +76,26 @@ def latex_table(report: "Report", exhibit: "Exhibit", own: bool = False) -> str:
     """
     if not exhibit.table:
         raise InputError(f"{exhibit.name} has no table; use latex_figure")
-    label = f"tab:{exhibit.name}"
     lead = f"Summary of the figure “{exhibit.title}”. " if exhibit.is_figure else ""
-    first = [_caption(report, exhibit, lead + exhibit.caption, own), rf"\label{{{label}}}"]
-    later = [rf"\caption{{Table~\ref{{{label}}}, continued.}}"]
-    blocks = ["% Needs \\usepackage{booktabs,tabularx}\n"]
-    for number, (wide, tabular) in enumerate(tabulars(exhibit.table)):
+    caption = _caption(report, exhibit, lead + exhibit.caption, own)
+    floats = table_floats(tabulars(exhibit.table), caption, f"tab:{exhibit.name}")
+    return "% Needs \\usepackage{booktabs,tabularx}\n" + floats
+
+
+def table_floats(parts: Iterable[tuple[bool, str]], caption: str, label: str) -> str:
+    """A float for each part that `tabulars` gives. They share one number."""
+    first = [caption, rf"\label{{{label}}}"]
+    later = [rf"{{\footnotesize Table~\ref{{{label}}}, continued.\par\smallskip}}"]
+    blocks = []
+    for number, (wide, tabular) in enumerate(parts):
         if number and number % FLOATS_AT_ONCE == 0:
             blocks.append("\\clearpage\n")
-        blocks.append(
-            _float("table*" if wide else "table", [*(later if number else first), tabular])
-        )
+        blocks.append(floating("table", wide, [*(later if number else first), tabular]))
     return "".join(blocks)
 
 
 def bibtex(report: "Report", exhibit: "Exhibit") -> str:
-    r"""A BibTeX entry, followed by those of the works whose numbers the exhibit shows.
+    r"""One BibTeX entry. Its note names any work whose numbers the exhibit shows.
 
     It has an author, a year and a link only if the study file gives them.
 
@@ -113,29 +113,14 @@ def bibtex(report: "Report", exhibit: "Exhibit") -> str:
           note = {Figure lake-curves in ``{My study}''. Made with rlreport ...},
         }
     """
-    return "\n".join([_entry(report, exhibit), *credited([exhibit])])
-
-
-def references(report: "Report") -> str:
-    """A BibTeX file with an entry for each exhibit, and one for each work that is credited."""
-    return "\n".join([*(_entry(report, exhibit) for exhibit in report), *credited(report)])
-
-
-def credited(exhibits: Iterable["Exhibit"]) -> list[str]:
-    """The BibTeX entry of each work whose numbers the exhibits show, once."""
-    works = {work.key: work for exhibit in exhibits for work in exhibit.credit}
-    return [f"{work.bibtex.strip()}\n" for work in works.values()]
-
-
-def _entry(report: "Report", exhibit: "Exhibit") -> str:
-    link = _link(report, exhibit)
+    link, title = _link(report, exhibit), f"``{{{escape(report.title)}}}''"
     fields = {
-        "author": _authors(report.author),
+        "author": " and ".join(map(_bibtex_name, authors(report.author))),
         "key": "" if report.author.strip() else slug(report.title),  # Styles sort by one of them.
         "title": f"{{{escape(exhibit.title)}}}",
         "year": report.year,
         "howpublished": link and rf"\url{{{link}}}",
-        "note": _source(exhibit, f"``{{{escape(report.title)}}}''"),
+        "note": ". ".join([_source(exhibit, title), *map(escape, _credits(exhibit))]),
     }
     lines = [f"  {name} = {{{value}}},\n" for name, value in fields.items() if value]
     return f"@misc{{{key(report, exhibit)},\n{''.join(lines)}}}\n"
@@ -157,8 +142,7 @@ def plain(report: "Report", exhibit: "Exhibit") -> str:
     parts = [f"{lead} ({report.year})" if report.year else lead, *rest]
     parts.append(_source(exhibit, f"“{report.title}”"))
     sentences = [part if part.endswith((".", "?", "!")) else f"{part}." for part in parts]
-    credits = [f"With numbers from: {work.text}" for work in exhibit.credit]
-    return " ".join(" ".join([*sentences, _link(report, exhibit), *credits]).split())
+    return " ".join(" ".join([*sentences, _link(report, exhibit), *_credits(exhibit)]).split())
 
 
 def key(report: "Report", exhibit: "Exhibit") -> str:
@@ -166,7 +150,19 @@ def key(report: "Report", exhibit: "Exhibit") -> str:
     return f"{slug(report.title)}:{exhibit.name}"
 
 
-def _float(environment: str, body: list[str]) -> str:
+def figure_width(exhibit: "Exhibit") -> str:
+    """A narrow figure is drawn 3.3 inches wide. Across a whole page its type would be huge."""
+    return r"\linewidth" if exhibit.is_wide else r"\ifdim\linewidth>4in 4in\else\linewidth\fi"
+
+
+def graphic(file: str, width: str) -> str:
+    """The command that shows a picture at this width, or smaller if a page is too low for it."""
+    return rf"\includegraphics[width={width},height=0.75\textheight,keepaspectratio]{{{file}}}"
+
+
+def floating(kind: str, is_wide: bool, body: list[str]) -> str:
+    """A centred `figure` or `table` with these lines. A wide one spans both columns."""
+    environment = f"{kind}*" if is_wide else kind
     inside = indent("\n".join([r"\centering", *body]), "  ")
     return f"\\begin{{{environment}}}[htbp]\n{inside}\n\\end{{{environment}}}\n"
 
@@ -174,10 +170,16 @@ def _float(environment: str, body: list[str]) -> str:
 def _caption(report: "Report", exhibit: "Exhibit", text: str, own: bool) -> str:
     parts = [escape(text)]
     if not own:
+        # A work that two pasted figures both cited would need its entry twice, so it is named.
         parts.append(rf"From~\cite{{{key(report, exhibit)}}}.")
-    if exhibit.credit:
+        parts += [f"{escape(credit.rstrip('.'))}." for credit in _credits(exhibit)]
+    elif exhibit.credit:
         parts.append(rf"With numbers from~\cite{{{','.join(w.key for w in exhibit.credit)}}}.")
     return rf"\caption{{{' '.join(parts)}}}"
+
+
+def _credits(exhibit: "Exhibit") -> list[str]:
+    return [f"With numbers from: {work.text}" for work in exhibit.credit]
 
 
 def _source(exhibit: "Exhibit", study: str) -> str:
@@ -190,10 +192,21 @@ def _link(report: "Report", exhibit: "Exhibit") -> str:
     return site and f"{site}/figures/{exhibit.name}.html"
 
 
-def _authors(author: str) -> str:
-    """Names joined by `and`. Braces keep whatever is not a plain name from being taken apart."""
-    names = re.split(r"(?<=\S) +and +(?=\S)", author.strip())
-    plain_name = r"(?!.*\b(?i:and|others)\b)[^\W\d_]+(?:(?:\. ?|[ '-])[^\W\d_]+)*|"
-    return " and ".join(
-        escape(name) if re.fullmatch(plain_name, name) else f"{{{escape(name)}}}" for name in names
-    )
+def authors(author: str) -> list[str]:
+    """The names in a study's `author`, which commas or `and` keep apart.
+
+    >>> authors("A, B and C"), authors("Sutton, R. S. and Barto, A. G.")
+    (['A', 'B', 'C'], ['R. S. Sutton', 'A. G. Barto'])
+    """
+    parts = re.split(r"(?<=\S),? +and +(?=\S)|; +", author.strip())
+    last_name_first = [re.fullmatch(r"([^\s,]+), *([^,]+)", part) for part in parts]
+    if all(last_name_first):
+        return [f"{name[2]} {name[1]}" for name in last_name_first if name]
+    names = (name.strip() for part in parts for name in re.split(r",(?! *[JS]r\b)", part))
+    return list(filter(None, names))
+
+
+def _bibtex_name(name: str) -> str:
+    """Braces keep BibTeX from taking apart whatever is not a person's name."""
+    is_plain = re.fullmatch(r"(?!.*\b(?i:and|others)\b)[^\W\d_]+(?:(?:\. ?|[ '-])[^\W\d_]+)*", name)
+    return escape(name) if is_plain else f"{{{escape(name)}}}"

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -12,9 +14,19 @@ from rlreport.errors import RlreportError
 Node = dict[str, Any]
 """An element of the tree: its type under `t`, and its contents under `c`."""
 
+OLDEST = (2, 9)
+"""The oldest version that is tested."""
+
 
 class PandocError(RlreportError):
     """Pandoc refused a document."""
+
+
+def version() -> tuple[int, ...]:
+    """The installed version, such as `(3, 1, 2)`, or `()` if there is none."""
+    if not shutil.which("pandoc"):
+        return ()
+    return tuple(map(int, re.findall(rb"\d+", _run("", "--version").split()[1])))
 
 
 def read(html: str) -> dict[str, Any]:
@@ -22,10 +34,10 @@ def read(html: str) -> dict[str, Any]:
     return dict(json.loads(_run(html, "--from=html+raw_html", "--to=json")))
 
 
-def write(document: dict[str, Any], form: str, folder: Path) -> bytes:
-    """A whole file in one of pandoc's formats. The paths of pictures start at `folder`."""
-    options = "--standalone", "--number-sections", "--output=-"
-    return _run(json.dumps(document), "--from=json", f"--to={form}", *options, folder=folder)
+def write(document: dict[str, Any], folder: Path, *options: str) -> bytes:
+    """A whole file, in the format that the options name. Paths start at `folder`."""
+    always = "--from=json", "--standalone", "--output=-"
+    return _run(json.dumps(document), *always, *options, folder=folder)
 
 
 def _run(source: str, *options: str, folder: Path | None = None) -> bytes:
@@ -79,6 +91,35 @@ def text(plain: str) -> Node:
     return node("Str", plain)
 
 
-def attributes(identifier: str = "", **named: str) -> list[Any]:
+def has_class(item: Node, name: str) -> bool:
+    """Whether a node is a `Div`, a `Span` or a `Link` of this class."""
+    return item["t"] in ("Div", "Span", "Link") and name in item["c"][0][1]
+
+
+def named(item: Node, name: str) -> str:
+    """The value of one of a node's attributes, or `""`."""
+    return str(dict(item["c"][0][2]).get(name, ""))
+
+
+def table_rows(table: Node) -> list[list[list[Node]]]:
+    """The blocks in each cell of a `Table`, by row, with the header first."""
+    if len(table["c"]) == 5:  # Before pandoc 2.10.
+        return [row for row in (table["c"][3], *table["c"][4]) if row]
+    rows = [*table["c"][3][1], *(row for body in table["c"][4] for row in body[2] + body[3])]
+    return [[cell[4] for cell in cells] for _, cells in rows]
+
+
+def attributes(identifier: str = "", **pairs: str) -> list[Any]:
     """The first content of a node that has attributes: its identifier, classes and pairs."""
-    return [identifier, [], [[key.replace("_", "-"), value] for key, value in named.items()]]
+    return [identifier, [], [[key.replace("_", "-"), value] for key, value in pairs.items()]]
+
+
+def plain(tree: Any) -> str:
+    """The words of a tree, without their formatting."""
+    parts = []
+    for item in nodes(tree):
+        if item["t"] in ("Space", "SoftBreak", "LineBreak"):
+            parts.append(" ")
+        elif item["t"] in ("Str", "Code", "Math"):
+            parts.append(item["c"] if item["t"] == "Str" else item["c"][1])
+    return "".join(parts)

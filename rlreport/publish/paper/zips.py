@@ -39,7 +39,8 @@ def write_zip(path: Path, report: "Report", files: dict[str, Path]) -> None:
     tables = {f"tables/{e.name}.tex": e for e in report if e.table}
     blocks = {name: cite.latex_figure(report, e, own=True) for name, e in figures.items()}
     blocks |= {name: cite.latex_table(report, e, own=True) for name, e in tables.items()}
-    sources = {"main.tex": _main(report), "references.bib": cite.references(report)}
+    entries = [*(cite.bibtex(report, exhibit) for exhibit in report), *_credited(report)]
+    sources = {"main.tex": _main(report), "references.bib": "\n".join(entries)}
     pack(path, {**sources, **dict(sorted(files.items())), **blocks})
 
 
@@ -54,9 +55,8 @@ def pack(path: Path, files: dict[str, str | Path]) -> None:
 
 
 def bibliography(cites: bool) -> str:
-    """The LaTeX that ends a paper. BibTeX would fail on one that cites nothing."""
-    listing = r"\bibliography{references}" if cites else _NO_REFERENCES
-    return f"\\bibliographystyle{{unsrt}}\n{listing}"
+    """The LaTeX that lists a paper's references. BibTeX would fail on one that cites nothing."""
+    return r"\bibliography{references}" if cites else _NO_REFERENCES
 
 
 def declarations(text: str) -> list[str]:
@@ -65,8 +65,14 @@ def declarations(text: str) -> list[str]:
     return [rf"\DeclareUnicodeCharacter{{{ord(c):04X}}}{{{character(c)}}}" for c in letters]
 
 
+def _credited(report: "Report") -> list[str]:
+    """The BibTeX entry of each work whose numbers an exhibit shows, once."""
+    works = {work.key: work for exhibit in report for work in exhibit.credit}
+    return [f"{work.bibtex.strip()}\n" for work in works.values()]
+
+
 def _main(report: "Report") -> str:
-    credited = cite.credited(report)
+    credited = _credited(report)
     lines = [
         HOW_TO_COMPILE + _PREAMBLE,
         *declarations("".join(credited)),
@@ -97,4 +103,5 @@ def _main(report: "Report") -> str:
             lines += ["", rf"\paragraph{{{escape(exhibit.title)}}}", escape(exhibit.finding) + see]
             lines += inputs
         lines.append(r"\clearpage")
-    return "\n".join([*lines, "", bibliography(cites=bool(credited)), r"\end{document}", ""])
+    lines += ["", r"\bibliographystyle{unsrt}", bibliography(cites=bool(credited))]
+    return "\n".join([*lines, r"\end{document}", ""])

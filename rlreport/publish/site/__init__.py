@@ -1,1 +1,1 @@
-"""Findings, figures and provenance as pages."""
+"""The website: `staging` writes its Markdown, and `build` runs MkDocs on that."""

@@ -2,7 +2,6 @@
 
 import io
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging.handlers import BufferingHandler
@@ -10,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlreport.errors import InputError
-from rlreport.publish.writeup.paths import CONFIG, DOCS, TEMPLATES, files_under, is_page
+from rlreport.publish.paper import template_files
+from rlreport.publish.writeup.paths import CONFIG, DOCS, TEMPLATES, files_under, written_sources
 from rlreport.support.files import Output, read_text
 
 if TYPE_CHECKING:
@@ -27,7 +27,8 @@ def notices(folder: Path) -> list[str]:
 
 def sources(folder: Path) -> list[Path]:
     """Every input of a study's site, other than Python code and `data/`."""
-    return [CONFIG, *files_under(DOCS), *files_under(TEMPLATES), *files_under(folder / "pages")]
+    ours = [CONFIG, *files_under(DOCS), *files_under(TEMPLATES)]
+    return [*ours, *written_sources(folder), *template_files(folder)]
 
 
 def write(results: "Results", report: "Report", output: Output, plugin: Any = None) -> None:
@@ -38,8 +39,7 @@ def write(results: "Results", report: "Report", output: Output, plugin: Any = No
     """
     import yaml
 
-    from rlreport.publish.site import contents, staging
-    from rlreport.publish.writeup.maths import EquationError
+    from rlreport.publish.site import staging
 
     settings = yaml.safe_load(read_text(CONFIG))
     del settings["INHERIT"]
@@ -47,25 +47,11 @@ def write(results: "Results", report: "Report", output: Output, plugin: Any = No
     if not results.site["manual"]:
         settings["plugins"] = [p for p in settings["plugins"] if "mkdocstrings" not in p]
     settings["extra_css"] = [name for name in settings["extra_css"] if (docs / name).exists()]
-    study = contents.of_study(report, docs, settings["extra"]["contents"])
+    study = staging.study_settings(report, docs, settings["extra"]["contents"])
     (docs.parent / "study.yml").write_bytes(yaml.safe_dump(study, encoding="utf-8"))
     folders = {"docs_dir": str(docs), "site_dir": str(output.staging.resolve())}
-    try:
-        _run_mkdocs(settings | study | folders, plugin)
-    except EquationError as error:
-        raise InputError(f"{_place(error.tex, results.folder)}{error}") from None
+    _run_mkdocs(settings | study | folders, plugin)
     output.write(_NOTICES, staging.notices(docs))
-
-
-def _place(tex: str, folder: Path) -> str:
-    """The file and line at which an equation is written, if it is in a page."""
-    first_line = re.compile(re.escape(tex.partition("\n")[0]) + r"\s*(\$|\\[)\]]|$)")
-    for top, pages in ((folder, folder / "pages"), (DOCS, DOCS)):
-        for path in filter(is_page, files_under(pages)):
-            for number, line in enumerate(read_text(path).split("\n"), start=1):
-                if first_line.search(line):
-                    return f"{path.relative_to(top).as_posix()}, line {number}: "
-    return ""
 
 
 def _run_mkdocs(settings: dict[str, Any], plugin: Any) -> None:

@@ -1,15 +1,18 @@
 """What a page can say about its study: figures, tables, findings and numbers."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from html import unescape
 from pathlib import Path
 from typing import Any
 
+from markdown import markdown
+
 from rlreport.analysis.exhibit import Exhibit, Report
 from rlreport.errors import InputError
-from rlreport.publish.writeup.paths import TEMPLATES
+from rlreport.publish.writeup.paths import DOCS, TEMPLATES
 from rlreport.publish.writeup.templating import compiled, escape
 from rlreport.support import validation
 from rlreport.support.files import read_text
@@ -33,42 +36,67 @@ class Macros:
         data: The study's `data/` folder.
         root: The way from the page up to the top of the site, such as `../`.
         left_out: The parts that the site does without, such as `manual`.
+        is_numbered: Whether each caption starts with a `count`, for `pages` to fill in.
     """
 
     def __init__(
-        self, report: Report, data: Path, root: str, left_out: tuple[str, ...] = ()
+        self,
+        report: Report,
+        data: Path,
+        root: str,
+        left_out: tuple[str, ...] = (),
+        is_numbered: bool = False,
     ) -> None:
         self._left_out = left_out
         self._report = report
         self._data = data
         self._root = root
+        self._is_numbered = is_numbered
 
     def names(self) -> dict[str, Any]:
         """Everything that a page can use, by name."""
-        macros = ("exhibit", "figure", "find", "finding", "link", "number", "result", "table")
-        named = {name: getattr(self, name) for name in macros}
+        blocks = ("exhibit", "figure", "result", "table", "theorem")
+        words = ("find", "finding", "link", "number", "ref")
+        named = {name: getattr(self, name) for name in (*blocks, *words)}
         about = {"report": self._report, "root": self._root, "left_out": self._left_out}
         return named | about | {"escape": escape}
 
+    def block(self, name: str, *values: Any) -> str:
+        """One of the blocks in `templates/blocks.html`, filled in and put on one line."""
+        return re.sub(r"\n\s*", "", getattr(self._blocks, name)(*values))
+
     def exhibit(self, name: str | Exhibit, finding: bool = True) -> str:
         """All of it: the finding, the picture, how to read it, the table and the method."""
-        return self._fragment("body", exhibit=self._exhibit(name), lead=finding)
+        return self.block("body", self._exhibit(name), finding)
 
-    def figure(self, name: str | Exhibit) -> str:
-        """The picture and its caption, linked to its downloads."""
-        exhibit = self._with_picture(name)
-        width, height = _size(self._data / "figures" / f"{exhibit.name}.svg")
-        return self._fragment("figure", exhibit=exhibit, width=width, height=height)
+    def figure(self, name: str | Exhibit | Sequence[str | Exhibit], caption: str = "") -> str:
+        """The picture, or several side by side, with its own caption or the one given."""
+        exhibits = list(map(self._with_picture, name if isinstance(name, list | tuple) else [name]))
+        if not 1 <= len(exhibits) <= 4:
+            raise InputError(f"figure([...]) takes 1 to 4 names, not {len(exhibits)}")
+        each = (f"({letter}) {e.caption}" for letter, e in zip("abcd", exhibits, strict=False))
+        words = _inline(caption) or (" ".join(each) if exhibits[1:] else exhibits[0].caption)
+        return self.block("figure", exhibits, self._count("fig", exhibits) + words)
 
-    def table(self, name: str | Exhibit, caption: bool = True) -> str:
-        """The table, with columns of numbers set to the right."""
+    def table(self, name: str | Exhibit, caption: bool | str = True) -> str:
+        """The table, with its own caption, the one given, or none. Numbers are set to the right."""
         exhibit = self._with_table(name)
         head, *rows = exhibit.table
         kinds = [_column_kind([row[column] for row in rows]) for column in range(len(head))]
         rows = [[_INTERVAL.sub("\\1\N{NO-BREAK SPACE}", cell) for cell in row] for row in rows]
-        return self._fragment(
-            "table", exhibit=exhibit, head=head, rows=rows, kinds=kinds, captioned=caption
-        )
+        words = _inline(caption) if isinstance(caption, str) else exhibit.caption
+        lead = self._count("tab", [exhibit])
+        return self.block("ruled", exhibit, head, rows, kinds, caption and lead + words)
+
+    def ref(self, name: str | Exhibit, kind: str = "") -> str:
+        """A mark that `pages` turns into `Figure 2`. `kind` chooses `figure` or `table`."""
+        kind = kind and validation.choice("kind", kind, ["figure", "table"])
+        name = name if isinstance(name, str) else self._exhibit(name).name
+        return f'<a class="rl-ref" title="{kind[:3]}:{escape(name)}"></a>'
+
+    def theorem(self, title: str) -> str:
+        """The Markdown of the theorem with this title in the theory."""
+        return _theorems()[validation.choice("theorem", title, _theorems())]
 
     def finding(self, name: str | Exhibit) -> str:
         """What the data say."""
@@ -92,8 +120,7 @@ class Macros:
         """A box with the finding of `find(*topics)`, or nothing. `show` adds its picture."""
         if (exhibit := self.find(*topics)) is None:
             return ""
-        shown = self.picture_or_table(exhibit) if show else ""
-        return self._fragment("result", exhibit=exhibit, shown=shown)
+        return self.block("result", exhibit, show)
 
     def picture_or_table(self, name: str | Exhibit) -> str:
         """The picture, or the table of an exhibit that has none."""
@@ -117,11 +144,30 @@ class Macros:
         except InputError as error:
             raise UnknownExhibitError(str(error)) from None
 
-    def _fragment(self, name: str, **values: Any) -> str:
-        return fragment(name, **self.names() | {"caption": self._caption} | values)
+    def _count(self, kind: str, exhibits: list[Exhibit]) -> str:
+        return count(*(f"{kind}:{e.name}" for e in exhibits)) if self._is_numbered else ""
 
-    def _caption(self, exhibit: Exhibit) -> str:
-        return self._fragment("caption", exhibit=exhibit)
+    def _size(self, exhibit: Exhibit, form: str = "") -> str:
+        """The width and height at which to show a picture, or `""` if it has no such form."""
+        svg = self._data / "figures" / f"{exhibit.name}{form}.svg"
+        if form and not svg.exists():
+            return ""
+        with svg.open("rb") as file:
+            box = re.search(rb'viewBox="0 0 ([\d.]+) ([\d.]+)"', file.read(2000))
+        if box is None:
+            raise InputError(f"{svg} is damaged; run `rlreport plot`")
+        width, height = (round(float(side) * _PIXELS_PER_POINT) for side in box.groups())
+        return f'width="{width}" height="{height}"'
+
+    @cached_property
+    def _blocks(self) -> Any:
+        more = {"shown": self.picture_or_table, "size": self._size, "described": _described}
+        return compiled(template("blocks.html")).make_module(self.names() | more)
+
+
+def count(*labels: str) -> str:
+    """The mark at the start of a caption. A label is `fig:NAME` or `tab:NAME`."""
+    return f'<span class="rl-count" title="{" ".join(labels)}"></span>'
 
 
 def escaped(report: Report) -> Report:
@@ -137,11 +183,6 @@ def escaped(report: Report) -> Report:
     numbers = {name: escape(text) for name, text in report.numbers.items()}
     texts = _escape_fields(report, "title", "author", "url")
     return replace(report, **texts, pages=pages, numbers=numbers)
-
-
-def fragment(name: str, /, **values: Any) -> str:
-    """One of the package's HTML templates, filled in and put on one line."""
-    return re.sub(r"\n\s*", "", compiled(template(f"{name}.html")).render(values))
 
 
 @cache
@@ -164,13 +205,27 @@ def _escape_fields(item: object, *names: str) -> dict[str, Any]:
     return {name: escape(getattr(item, name)) for name in names}
 
 
-def _size(svg: Path) -> tuple[int, int]:
-    """The width and height at which to show a figure, in pixels."""
-    with svg.open("rb") as file:
-        box = re.search(rb'viewBox="0 0 ([\d.]+) ([\d.]+)"', file.read(2000))
-    if box is None:
-        raise InputError(f"{svg} is damaged; run `rlreport plot`")
-    return round(float(box[1]) * _PIXELS_PER_POINT), round(float(box[2]) * _PIXELS_PER_POINT)
+@cache
+def _theorems() -> dict[str, str]:
+    """The theorems of the theory that have no macro or link, and so can stand on any page."""
+    pages = "\n".join(map(read_text, sorted(DOCS.glob("theory/*.md"))))
+    boxes = re.finditer(r'^!!! theorem "(.*)"\n(?: {4}.*\n|\n)+', pages, re.MULTILINE)
+    return {box[1]: box[0] for box in boxes if not re.search(r"\{\{ |\{% |\]\([\w#.]", box[0])}
+
+
+def _inline(words: str) -> str:
+    """An author's caption as HTML. Its mathematics is marked, to be typeset with the page's."""
+    if not words.strip():
+        return ""
+    settings = {"pymdownx.arithmatex": {"generic": True}}
+    html = markdown(" ".join(words.split()), extensions=[*settings], extension_configs=settings)
+    return html.removeprefix("<p>").removesuffix("</p>")
+
+
+def _described(exhibit: Exhibit) -> str:
+    """A picture in words: its title, what is drawn, and what that shows."""
+    drawn = re.split(r"; |\.(?: |$)", unescape(exhibit.caption))[0]
+    return f"{exhibit.title}. {escape(drawn)}. {exhibit.finding}".strip()
 
 
 def _column_kind(cells: list[str]) -> str:

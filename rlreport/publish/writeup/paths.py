@@ -16,6 +16,14 @@ TEMPLATES = _HERE / "templates"
 STAGE = f"{WORK}/site"
 """The folder, inside a study's, that `mkdocs.yml` reads."""
 
+BIBLIOGRAPHY = "references.bib"
+
+
+def written_sources(folder: Path) -> list[Path]:
+    """The files that a study's author writes for its pages."""
+    bibliography = [folder / BIBLIOGRAPHY] if (folder / BIBLIOGRAPHY).is_file() else []
+    return [*files_under(folder / "pages"), *bibliography]
+
 
 def files_under(folder: Path) -> list[Path]:
     """The files in a folder and those below it, in order, but for hidden ones."""
