@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rlreport
+from rlreport.analysis.exhibit import Credit
 from rlreport.errors import InputError
 from rlreport.publish.paper import cite
 from rlreport.publish.paper.tex import escape
@@ -52,13 +54,26 @@ def test_a_citation_has_the_author_year_and_stable_link():
     ("author", "field"),
     [
         ("A. Author and B. Writer", "A. Author and B. Writer"),
-        ("One, Two, Three, Four", "{One, Two, Three, Four}"),
+        ("A, B and C", "A and B and C"),
+        ("Ada Byron, Al Bo, and Cy Do", "Ada Byron and Al Bo and Cy Do"),
+        ("Byron, Ada and Bo, A. L.", "Ada Byron and A. L. Bo"),
+        ("Al Bo, Jr. and Cy Do", "{Al Bo, Jr.} and Cy Do"),
         ("R&D and Group 7", r"{R\&D} and {Group 7}"),
         ("Us AND them", "{Us AND them}"),
     ],
 )
 def test_bibtex_takes_apart_only_plain_names(author, field):
     assert f"author = {{{field}}}," in cite.bibtex(samples.report(author=author), FIGURE)
+
+
+def test_two_figures_that_credit_one_work_repeat_no_entry():
+    credit = [Credit("Their book", "@book{theirs, title={Their book}}")]
+    report, figures = samples.report(), [replace(FIGURE, name=n, credit=credit) for n in "ab"]
+    pasted = "".join(cite.bibtex(report, figure) for figure in figures)
+    keys = re.findall(r"^@\w+\{(.*),", pasted, re.M)
+    assert keys == ["a-study:a", "a-study:b"] and pasted.count("Their book") == 2
+    block = cite.latex_figure(report, figures[0])
+    assert re.findall(r"\\cite\{(.*?)\}", block) == keys[:1] and "Their book" in block
 
 
 def test_numbers_align_right_and_a_narrow_table_takes_one_column():
@@ -70,7 +85,7 @@ def test_numbers_align_right_and_a_narrow_table_takes_one_column():
 def test_a_table_too_large_for_a_page_is_split_and_loses_no_cell():
     rows = [[f"r{row}c{column}" for column in range(30)] for row in range(120)]
     text = table(rows)
-    assert r"\begin{table*}" in text and text.count(r"\label") == 1
+    assert r"\begin{table*}" in text and text.count(r"\label") == text.count(r"\caption") == 1
     assert set(re.findall(r"r\d+c\d+", text)) == {cell for row in rows for cell in row}
     assert text.count("r0c0") == text.count(r"\begin{tabular}") > 3
 

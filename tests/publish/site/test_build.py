@@ -15,6 +15,7 @@ from rlreport.errors import InputError
 from rlreport.publish.paper import cite
 from rlreport.publish.site import build, staging
 from rlreport.publish.writeup import claims
+from rlreport.publish.writeup.answers import Answers
 from rlreport.publish.writeup.paths import DOCS
 from rlreport.publish.writeup.templating import render
 from rlreport.support.files import Output
@@ -166,7 +167,7 @@ def test_only_pages_whose_inputs_changed_are_expanded_again(study, monkeypatch):
 
     page.write_text('{{ number("runs") }}')
     docs = staging.write_docs(results, report)
-    assert expanded == ["pages/young.md"]
+    assert expanded == ["pages/week 1/Notes.MD", "pages/young.md"]
 
     report.numbers["runs"] = "99"
     staging.write_docs(results, report)
@@ -175,6 +176,17 @@ def test_only_pages_whose_inputs_changed_are_expanded_again(study, monkeypatch):
     page.unlink()
     staging.write_docs(results, report)
     assert not (docs / "pages" / "young.md").exists()
+
+
+def test_a_staged_page_follows_runs_that_leave_the_report_as_it_was(tmp_path, monkeypatch):
+    results, report = made_up.results(tmp_path, course=False, manual=False), made_up.report()
+    (runs := tmp_path / "data/metrics/runs.csv").parent.mkdir()
+    (tmp_path / "pages").mkdir()
+    (tmp_path / "pages/a.md").write_text("{{ runs() }}")
+    monkeypatch.setattr(Answers, "names", lambda self: {"runs": runs.read_text})
+    for stored in ("0.5", "0.75"):
+        runs.write_text(stored)
+        assert (staging.write_docs(results, report) / "pages/a.md").read_text() == stored
 
 
 def test_a_home_page_of_ones_own_on_a_site_without_the_course_or_manual(study, tmp_path):
@@ -195,7 +207,7 @@ def test_a_home_page_of_ones_own_on_a_site_without_the_course_or_manual(study, t
     write(tmp_path, report, home="pages/first.md", course=False, manual=False)
 
     home = read(tmp_path, "index.html")
-    assert "On, the theory and the solver." in home.text and f"{NASTY} book" in home.text
+    assert "On, the theory and the solver." in home.text and f"[1] {NASTY} book" in home.text
     assert [i["src"] for i in home.all("img")] == ["pages/sketch.svg", "figures/lines.svg"]
     assert re.search(r"Home\s+Report\s+Results", home.text)
     assert build.notices(tmp_path) == ["pages/first.md, line 4: this claim is false: Untrue."]

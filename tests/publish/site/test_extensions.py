@@ -1,51 +1,18 @@
-"""What the site does to a page on its way out: numbers, runnable examples and searchable prose."""
+"""What the site does to a page on its way out: runnable examples and searchable prose."""
 
 import doctest
 import textwrap
 
-import markdown
 import pytest
 
 from rlreport.publish.site import examples, search
+from rlreport.publish.writeup.extension import convert
 from tests.publish.site.made_up import Document
 from tests.test_snippets import run, snippets
 
 
 def converted(page):
-    extensions = ["admonition", "attr_list", "tables", "toc", "pymdownx.arithmatex"]
-    extensions += ["rlreport.publish.writeup.maths", "rlreport.publish.writeup.numbering"]
-    settings = {"pymdownx.arithmatex": {"generic": True}}
-    return markdown.markdown(page, extensions=extensions, extension_configs=settings)
-
-
-def addresses(html):
-    """Each link within the page, all of which must lead to something."""
-    page = Document(html)
-    ids = [attributes["id"] for _, attributes in page.tags if "id" in attributes]
-    links = [link["href"].removeprefix("#") for link in page.all("a")]
-    assert len(ids) == len(set(ids))
-    assert set(links) <= set(ids)
-    return links
-
-
-def test_each_kind_of_displayed_equation_is_numbered_in_order():
-    html = converted("$$a$$\n\nSo $x$ and $$b$$ too.\n\n$c$\n$d$\n{ .wrapped #mine }\n\n$$\ne\n$$")
-    assert addresses(html) == ["equation-1", "equation-2", "mine", "equation-4"]
-    assert "".join(Document(html).text.split()) == "a(1)Soxandb(2)too.cd(3)e(4)"
-
-
-def test_an_authors_own_numbers_are_left_alone():
-    html = converted("$$\\begin{equation} a \\end{equation}$$\n\n$$b$$")
-    assert addresses(html) == ["equation-1", "equation-2"]
-    assert "".join(Document(html).text.split()) == "a(1)¶b¶"
-
-
-def test_boxes_are_numbered_by_kind_and_named_by_title():
-    boxes = ['algorithm "Sweep"', 'theorem "It ends"', 'algorithm "Sweep"', 'note "Aside"']
-    html = converted("".join(f"!!! {box}\n\n    Text.\n\n" for box in boxes))
-    assert addresses(html) == ["algorithm-sweep", "theorem-it-ends", "algorithm-sweep_1"]
-    assert "Algorithm 2. Sweep" in Document(html).text
-    assert "Theorem 1. It ends" in Document(html).text
+    return convert(page)[0]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pytest
 
 from rlreport.errors import InputError
 from rlreport.publish.writeup.macros import Macros, escaped
+from rlreport.publish.writeup.paths import DOCS
 from rlreport.publish.writeup.templating import render
 from tests.publish.site import made_up
 from tests.publish.site.made_up import NASTY, Document
@@ -24,6 +25,20 @@ def test_a_figure_is_lazy_described_and_keeps_its_shape(expand):
     assert int(image["width"]) / int(image["height"]) == 250 / 100
     assert f"{NASTY} finding of grid" in image["alt"]
     assert f"{NASTY} caption of grid" in document.text
+    assert document.all("code") == [{"class": "rl-name"}] and "cite grid" in document.text
+
+
+def test_a_phone_gets_the_narrow_form_of_a_figure_that_has_one(expand, tmp_path):
+    (tmp_path / "data/figures/grid.narrow.svg").write_text(made_up.SVG.replace("250", "50"))
+    (source,) = Document(expand('{{ figure(["grid", "lines"]) }}')).all("source")
+    assert source["srcset"] == "../figures/grid.narrow.svg"
+    assert int(source["width"]) / int(source["height"]) == 50 / 100
+
+
+def test_a_theorem_comes_from_the_theory(expand):
+    box = expand('{{ theorem("bellman optimality equations") }}')
+    assert box in (DOCS / "theory/bellman.md").read_text(encoding="utf-8")
+    assert box.startswith("!!! theorem") and r"\max_a" in box
 
 
 def test_numbers_are_set_right_and_long_text_wraps(expand):
