@@ -119,6 +119,7 @@ markdown_extensions: # The paper is read with these too.
       generic: true
   - pymdownx.details
   - pymdownx.highlight:
+      linenums_style: pymdownx-inline
       pygments_lang_class: true
   - pymdownx.superfences
   - rlreport.publish.writeup.extension

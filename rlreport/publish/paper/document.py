@@ -18,7 +18,7 @@ from rlreport.support.text import slug
 _PRINTABLE = (".png", ".jpg", ".jpeg")
 
 _SIMPLER = {
-    r'<(p|summary) class="[^"]*\bsite-only\b.*?</\1>|<a class="headerlink".*?</a>': "",
+    r'<(?!div|span)(\w+) class="[^"]*\bsite-only\b.*?</\1>|<a class="headerlink".*?</a>': "",
     r'<a class="rl-card".*?</a>|<p class="rl-label">\(\w\)</p>': "",
     r'<details class="(?!rl-)': '<div class="admonition ',
     r'<(?:p class="admonition-title"|summary)>(.*?)</(?:p|summary)>': r"<p><b>\1</b></p>",

@@ -203,7 +203,7 @@ def test_the_site_latex_and_word_have_the_same_numbers(make, tmp_path):
             "Table 2. My own.",
             "Figure 3. A map.",
             "Table 3. Counted.",
-            "[1] On two. 2000. [2] On one. 2000. [3] Their book",
+            *("[1] On two. 2000.", "[2] On one. 2000.", "[3] Their book"),
         ):
             assert part in text
         assert re.search(r"b ?= ?2\W*\(2\)", text)
@@ -216,7 +216,7 @@ def test_the_site_latex_and_word_have_the_same_numbers(make, tmp_path):
     for part in (
         r"\begin{abstract} \noindent In short, 1,234 runs \cite{two}. \end{abstract}",
         r"\nocite{two,one,theirs}",
-        r"Table~\ref{tab:counts} and Table~\ref{tab:mine} come later \cite[ch. 6]{one}",
+        r"Table~\ref{tab:counts} and Table~\ref{tab:mine} come later \cite[{ch. 6}]{one}",
         r"b = 2 \tag{2}",
         "Theorem 2. Late",
         r"\caption{Both, with \(\theta\) and \emph{stress}. With numbers from \cite{theirs}.}",

@@ -11,9 +11,9 @@ from rlreport.analysis.exhibit import Exhibit, Page, Report
 from rlreport.errors import InputError
 from rlreport.publish.writeup import claims
 from rlreport.publish.writeup.answers import Answers, percent, rounded
+from rlreport.publish.writeup.extension import convert
 from rlreport.publish.writeup.macros import Macros, escaped
 from tests.publish.site.made_up import NASTY, Document
-from tests.publish.site.test_templating import to_html
 
 DATA = pd.DataFrame(
     {
@@ -39,7 +39,7 @@ def expand(study_folder, tmp_path_factory):
 
 
 def shown(page):
-    return Document(to_html(page.text)).text
+    return Document(convert(page.text)[0]).text
 
 
 def test_a_number_is_the_mean_of_the_stored_rows(expand, study_folder):
@@ -116,7 +116,7 @@ def test_false_claims_are_marked_and_listed_by_line(expand):
         "pages/a.md, line 3: this claim is false: *one*",
         "pages/a.md, line 5: this claim is false: **two** 6",
     ]
-    tags = [tag for tag, _ in Document(to_html(page.text)).tags]
+    tags = [tag for tag, _ in Document(convert(page.text)[0]).tags]
     assert tags == ["ol", "li", "mark", "em", "strong", "mark", "strong", "strong", "li"]
     assert shown(page).count("do not support this") == 2
 

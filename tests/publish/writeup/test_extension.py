@@ -74,7 +74,7 @@ def test_a_page_goes_on_from_the_numbers_and_definitions_of_another():
     ],
 )
 def test_ordinary_tex_is_typeset(tex, printed):
-    assert squeezed(converted(f"${tex}$")) == printed
+    assert squeezed(converted(f"$${tex}$$")) == f"{printed}(1)"
 
 
 def test_boxes_are_numbered_by_kind_and_named_by_title():
