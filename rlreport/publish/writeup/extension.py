@@ -109,7 +109,7 @@ def convert(page: str, for_paper: bool = False) -> tuple[str, Numbers]:
 
 @cache
 def _other_extensions() -> dict[str, dict[str, Any]]:
-    settings = {}
+    settings: dict[str, dict[str, Any]] = {}
     for entry in yaml.safe_load(read_text(CONFIG))["markdown_extensions"]:
         settings |= entry if isinstance(entry, dict) else {entry: {}}
     return {name: options for name, options in settings.items() if name != __name__}

@@ -1,7 +1,6 @@
 """What a page can say about its study: figures, tables, findings and numbers."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from html import unescape
@@ -69,7 +68,7 @@ class Macros:
         """All of it: the finding, the picture, how to read it, the table and the method."""
         return self.block("body", self._exhibit(name), finding)
 
-    def figure(self, name: str | Exhibit | Sequence[str | Exhibit], caption: str = "") -> str:
+    def figure(self, name: str | Exhibit | list[str | Exhibit], caption: str = "") -> str:
         """The picture, or several side by side, with its own caption or the one given."""
         exhibits = list(map(self._with_picture, name if isinstance(name, list | tuple) else [name]))
         if not 1 <= len(exhibits) <= 4:

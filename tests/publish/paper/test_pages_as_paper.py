@@ -209,7 +209,7 @@ def test_the_site_latex_and_word_have_the_same_numbers(make, tmp_path):
         assert re.search(r"b ?= ?2\W*\(2\)", text)
 
     main = " ".join(files["main.tex"].split())
-    labels = "fig:grid tab:grid fig:lines tab:mine fig:3 tab:counts".split()
+    labels = ["fig:grid", "tab:grid", "fig:lines", "tab:mine", "fig:3", "tab:counts"]
     assert re.findall(r"\\label\{((?:fig|tab):.*?)\}", main) == labels
     assert main.count(r"\caption") == len(labels) and "longtable" not in main
     assert re.findall(r"@\w+\{(.*?),", files["references.bib"]) == ["two", "one", "theirs"]

@@ -69,7 +69,7 @@ def test_a_page_goes_on_from_the_numbers_and_definitions_of_another():
         (r"\newcommand{\R}{r} \newcommand\E[1]{e#1} \R \E{x}", "rex"),
         (r"\DeclareMathOperator*{\best}{\arg\!\max} \best_a", "argmaxa"),
         (r"\mathop{\mathrm{E}}\limits_{a} \mbox{if $x$ is}", "Eaifxis"),
-        (r"\sum_{\substack{s \\ a}} \mathbbm{1}", "∑sa𝟙"),
+        (r"\sum_{\substack{s \\ a}} \mathbbm{1}", "∑sa\N{MATHEMATICAL DOUBLE-STRUCK DIGIT ONE}"),
         (r"\begin{split} a &= b \\ &+ c \end{split}", "a=b+c"),
     ],
 )
