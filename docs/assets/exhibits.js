@@ -1,5 +1,5 @@
-// Opens the fold that an address names, shows a figure larger, saves files from disk, and follows
-// a search result on the same page.
+// Opens the fold that an address names, shows a figure larger, and follows a search result on the
+// same page.
 (() => {
   "use strict";
 
@@ -47,25 +47,9 @@
     document.getElementById("__search").click();
   }
 
-  // From disk a browser ignores `download` and refuses `fetch`, but it does load scripts. So each
-  // exhibit has a script that holds its files.
-  function saveFromDisk(link) {
-    const script = Object.assign(document.createElement("script"), { src: link.dataset.files });
-    script.addEventListener("load", () => {
-      const name = link.pathname.split("/").pop();
-      const bytes = Uint8Array.from(atob(window.rlreportFiles[name]), (c) => c.charCodeAt(0));
-      const address = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
-      Object.assign(document.createElement("a"), { href: address, download: name }).click();
-      script.remove();
-    });
-    script.addEventListener("error", () => window.open(link.href));
-    document.head.append(script);
-  }
-
   document.addEventListener("click", (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     const card = event.target.closest("a.rl-card");
-    const download = event.target.closest("a[data-files]");
     const found = event.target.closest("[data-md-scrolllock] .md-search-result a[href]");
     if (found?.pathname === location.pathname) {
       event.preventDefault();
@@ -73,11 +57,12 @@
     } else if (card) {
       event.preventDefault();
       enlarge(card.querySelector("img"));
-    } else if (download && location.protocol === "file:") {
-      event.preventDefault();
-      saveFromDisk(download);
     }
   });
+  // From disk a browser ignores `download` and shows the file, which must not replace the page.
+  if (location.protocol === "file:") {
+    for (const link of document.querySelectorAll("a[download]")) link.target = "_blank";
+  }
   addEventListener("hashchange", openFold);
   openFold();
 })();

@@ -1,13 +1,15 @@
 """The site in a classroom: search it, link to anything in it, and run what it lets you copy."""
 
 import doctest
+import io
 import json
+import multiprocessing
 import os
 import re
 import shutil
-import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 
 import pytest
 
@@ -206,6 +208,15 @@ def copied_scripts(tab, site):
     return scripts
 
 
+def run_script(script, folder):
+    """What a script prints, when it is run in a folder."""
+    assert "rlreport" not in sys.modules
+    os.chdir(folder)
+    with redirect_stdout(io.StringIO()) as output:
+        exec(compile(script, script, "exec"), {"__name__": "__main__"})
+    return output.getvalue()
+
+
 def test_what_each_button_copies_runs_in_a_fresh_interpreter(
     root, open_tab, study_folder, tmp_path
 ):
@@ -213,19 +224,21 @@ def test_what_each_button_copies_runs_in_a_fresh_interpreter(
     scripts = copied_scripts(tab, root / "site")
     assert len(scripts) > 80
 
-    def fault(number, script):
-        folder = tmp_path / str(number)
+    folders = [tmp_path / str(number) for number in range(len(scripts))]
+    for folder, script in zip(folders, scripts, strict=True):
         if "load(" in script:
             shutil.copytree(study_folder, folder)
         folder.mkdir(exist_ok=True)
-        command = [sys.executable, "-X", "utf8", "-c", script]
-        ran = subprocess.run(
-            command, cwd=folder, capture_output=True, encoding="utf-8", timeout=600
-        )
-        shown, check = scripts[script], doctest.OutputChecker().check_output
-        if ran.returncode or (shown is not None and not check(shown, ran.stdout, doctest.ELLIPSIS)):
-            return f"{script}\n\nshows\n{shown}\nbut prints\n{ran.stdout}{ran.stderr}"
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        faults = [text for text in pool.map(fault, range(len(scripts)), scripts) if text]
+    # Each script has a new process, in which the libraries are loaded already but rlreport is not.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["gymnasium", "numba", "pandas", "pytest", "scipy.sparse"])
+    with ProcessPoolExecutor(mp_context=context, max_tasks_per_child=1) as pool:
+        printed = list(pool.map(run_script, scripts, folders, timeout=600))
+    check = doctest.OutputChecker().check_output
+    faults = [
+        f"{script}\n\nshows\n{shown}\nbut prints\n{output}"
+        for (script, shown), output in zip(scripts.items(), printed, strict=True)
+        if shown is not None and not check(shown, output, doctest.ELLIPSIS)
+    ]
     assert not faults, "\n\n".join(faults)

@@ -61,10 +61,10 @@ def test_a_click_shows_a_figure_larger(open_tab, site_url, report, viewport, is_
         tab.click(".rl-card")
 
 
-def test_from_disk_each_button_saves_its_file_and_stays(open_tab, root, report):
+def test_each_button_saves_its_file(open_tab, root, site_url, report):
     exhibit = next(e for e in report if e.is_figure and e.table)
     tab = open_tab()
-    tab.goto(address := (root / "site" / "figures" / f"{exhibit.name}.html").as_uri())
+    tab.goto(f"{site_url}figures/{exhibit.name}.html")
     buttons = tab.locator(".rl-files a[download]").all()
     assert len(buttons) == 6
     for button in buttons:
@@ -73,7 +73,16 @@ def test_from_disk_each_button_saves_its_file_and_stays(open_tab, root, report):
         file = root / "data" / button.get_attribute("href").removeprefix("../")
         assert saved.value.suggested_filename == file.name
         assert saved.value.path().read_bytes() == file.read_bytes()
-        assert tab.url == address
+
+
+def test_from_disk_a_file_opens_beside_the_page(open_tab, root, report):
+    exhibit = next(e for e in report if e.is_figure)
+    tab = open_tab()
+    tab.goto(address := (root / "site" / "figures" / f"{exhibit.name}.html").as_uri())
+    with tab.context.expect_page() as opened:
+        tab.click(".rl-files a[href$='.png']")
+    opened.value.wait_for_url(address.removesuffix("html") + "png")
+    assert tab.url == address
 
 
 def test_tables_fit_a_laptop_and_keep_their_labels_on_a_phone(open_tab, site_url, report):
