@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 
-from rlreport.study.generation import checksum
+from rlreport.study.stored import checksum
 from tests.studies import LAKE, metrics, run, start, train, write
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")

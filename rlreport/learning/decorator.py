@@ -9,9 +9,8 @@ import numpy as np
 
 from rlreport.errors import InputError
 from rlreport.learning import budget
-from rlreport.learning.collecting import collect
 from rlreport.learning.recording import MARK, Recorder
-from rlreport.learning.results import Prediction, Run
+from rlreport.learning.results import Prediction, Run, collect
 from rlreport.learning.running import run_box
 from rlreport.learning.settings import TABLES, checked, is_memory, own_settings, public_signature
 from rlreport.learning.simulated import SimulatedWorld

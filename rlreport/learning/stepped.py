@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rlreport.envs.gym.spaces import Finite, layers
+from rlreport.envs.gym.spaces import Finite, seed_spaces
 from rlreport.errors import InputError
 from rlreport.learning.randomness import below
 from rlreport.learning.settings import RunSettings
@@ -78,11 +78,3 @@ class SteppedWorld(World):
                 policy[state] = allowed / allowed.sum()
             if self.policies and (self.policies[0][state] > 0)[self.policies[-1][state] == 0].any():
                 raise InputError(f"behaviour must cover the policy, but does not in state {state}")
-
-
-def seed_spaces(env: Any, seed: int) -> None:
-    """Seed the spaces of an environment and of its wrappers, which `reset` leaves alone."""
-    spaces = [(layer.action_space, layer.observation_space) for layer in layers(env)]
-    distinct = {id(space): space for pair in spaces for space in pair}
-    for offset, space in enumerate(distinct.values()):
-        space.seed(seed + offset)

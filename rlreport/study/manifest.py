@@ -11,7 +11,7 @@ from rlreport.errors import InputError
 from rlreport.support.files import digest, read_text
 
 FORMAT = 2
-"""The format that is written. `migration.py` reads the one before."""
+"""The format that is written. `stored.py` reads the one before."""
 
 STORED = (
     "manifest.json",

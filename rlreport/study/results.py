@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rlreport.mdp import MDP, Floats, Layout
-from rlreport.study import migration
-from rlreport.study.generation import Generation
 from rlreport.study.records import ABOUT, CURVE_COLUMNS, Example, Experiment, Task
+from rlreport.study.stored import StoredFiles
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_NEEDED = ("experiment", "stage", "cell", "task", "method", "seed", "checkpoints", "run")
+_RUNS_AT_ONCE = 2_000
+"""The runs whose curves are read together, which bounds the memory that a large study takes."""
 
 
 class Results:
@@ -39,10 +39,9 @@ class Results:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
-        self._stored = Generation(folder / "data")
+        self._stored = StoredFiles(folder / "data")
         self.manifest = self._stored.manifest
-        self._is_old = self.manifest["format"] == 1
-        self._index = migration.index(self._stored.index) if self._is_old else self._stored.index
+        self._index = self._stored.index
         self.title: str = self._index["title"]
         self.author: str = self._index["author"]
         self.url: str = self._index["url"]
@@ -56,11 +55,7 @@ class Results:
     @cached_property
     def runs(self) -> "pd.DataFrame":
         """A row for each run: its settings and its final scores."""
-        runs = self._stored.table("metrics/runs.csv", _NEEDED)
-        if self._is_old:
-            migration.check_unmixed(self._stored, runs)
-            return migration.runs(runs)
-        return runs
+        return self._stored.runs()
 
     @cached_property
     def curves(self) -> "pd.DataFrame":
@@ -70,7 +65,8 @@ class Results:
         named = ["experiment", "stage", "cell", "task", "method", "gamma", "epsilon", "seed"]
         runs = self.runs[named].astype({c: "category" for c in named[:5] if c != "cell"})
         labels = runs.loc[runs.index.repeat(self.runs["checkpoints"])].reset_index(drop=True)
-        return pd.concat([labels, pd.DataFrame(self._curves, columns=CURVE_COLUMNS)], axis=1)
+        numbers = pd.DataFrame(self._stored.curves(slice(None)), columns=CURVE_COLUMNS, copy=False)
+        return pd.concat([labels, numbers], axis=1)
 
     @cached_property
     def timings(self) -> "pd.Series[float]":
@@ -102,13 +98,13 @@ class Results:
     def curve(self, runs: "pd.DataFrame", column: str) -> Floats:
         """A column of `curves` as `[run, checkpoint]`, for rows of `runs` with equally many."""
         points = np.arange(int(runs["checkpoints"].iloc[0]))
-        return self._curves[
-            self._first_rows[runs.index, None] + points, CURVE_COLUMNS.index(column)
-        ]
+        rows = self._first_rows[runs.index, None] + points
+        parts = np.split(rows, range(_RUNS_AT_ONCE, len(rows), _RUNS_AT_ONCE))
+        return np.vstack([self._stored.curves(part, CURVE_COLUMNS.index(column)) for part in parts])
 
     def checkpoints(self, row: int) -> Floats:
         """The numeric columns of `curves` for one row of `runs`, as `[checkpoint, column]`."""
-        return self._curves[self._first_rows[row] : self._first_rows[row + 1]]
+        return self._stored.curves(slice(*self._first_rows[row : row + 2]))
 
     def __repr__(self) -> str:
         return (
@@ -130,10 +126,6 @@ class Results:
             "cell of each experiment, on its fresh seeds if it has any.</p>"
             + table.to_html(na_rep="", float_format="{:.4g}".format)
         )
-
-    @cached_property
-    def _curves(self) -> Floats:
-        return migration.curves(self._stored.curves()) if self._is_old else self._stored.curves()
 
     @cached_property
     def _first_rows(self) -> Any:

@@ -1,7 +1,6 @@
 """Match the parameters of a user's function with the settings that it is to get."""
 
 import inspect
-import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import Any
@@ -11,29 +10,13 @@ import numpy as np
 from rlreport.errors import InputError
 from rlreport.mdp import spaces
 from rlreport.support import validation
+from rlreport.usercode import names
 
 REQUIRED = inspect.Parameter.empty
 """The default of a setting that has none."""
 
-HANDED = {
-    "env": "env|environment",
-    "P": "p|transitions",
-    "n_states": "ns|(n|num)_?states",
-    "n_actions": "na|(n|num)_?actions",
-    "seed": "seed|random_seed|random_state",
-    "rng": "rng",
-}
-"""What the runner can hand to a function, with a pattern for the parameters that ask for it."""
-
-_SPELLINGS = {"gamma": "gamma|discount(_factor|_rate)?"}
-_LEARNER_SPELLINGS = {
-    "episodes": "((n|num|nb|number_of|total|max)_?)?(train(ing)?_)?episodes",
-    "steps": "steps|total_(time)?steps",
-    "max_steps": "max_steps(_per_episode)?",
-    "alpha": "alpha|lr|learning_rate|step_size",
-    "epsilon": "epsilon|eps",
-}
-"""The usual names of our settings, so that one key of a study serves a user's method and ours."""
+HANDED = ("env", "P", "n_states", "n_actions", "seed", "rng")
+"""What the runner can hand to a function that has a parameter for it."""
 
 
 @dataclass(frozen=True)
@@ -88,11 +71,6 @@ def read_parameters(
         reserved: Names that the caller has a use for. A parameter that has one, but not its
             meaning, becomes the setting `own_NAME`.
     """
-    if inspect.isclass(function):
-        raise InputError(
-            f"{function.__name__} is a class; write a function that makes it, trains it and "
-            "returns its table"
-        )
     everything = inspect.signature(function).parameters.values()
     free = {p.name: p for p in everything if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
     positional = {name: p.default for name, p in free.items() if p.kind == p.POSITIONAL_ONLY}
@@ -100,8 +78,8 @@ def read_parameters(
         role: free.pop(validation.choice("parameter", name, free)) for role, name in renamed.items()
     }
 
-    for role, pattern in _patterns(kind).items():
-        found = [p for p in free.values() if re.fullmatch(pattern, p.name, re.IGNORECASE)]
+    for role in _roles(kind):
+        found = [p for p in free.values() if names.role(p.name) == role]
         found = [p for p in found if _may_be(role, p, kind, roles)]
         if found and role not in roles:
             roles[role] = free.pop(min(found, key=lambda p: p.name != role).name)
@@ -128,16 +106,13 @@ def read_parameters(
     )
 
 
-def _patterns(kind: str) -> dict[str, str]:
-    patterns = HANDED | _SPELLINGS
-    if kind != "planner":
-        patterns |= _LEARNER_SPELLINGS
-        del patterns["P"]
-    if kind != "control":
-        patterns["policy"] = "policy|pi|target_policy"
-    if kind == "prediction":
-        patterns["behaviour"] = "behaviou?r(_policy)?"
-    return patterns
+def _roles(kind: str) -> list[str]:
+    """What is known by its usual names, so that one key serves a user's method and ours."""
+    if kind == "planner":
+        return [*HANDED, "gamma", "policy"]
+    roles = [role for role in HANDED if role != "P"]
+    roles += ["gamma", "episodes", "steps", "max_steps", "alpha", "epsilon"]
+    return [*roles, "policy", "behaviour"] if kind == "prediction" else roles
 
 
 def _may_be(role: str, parameter: inspect.Parameter, kind: str, roles: dict[str, Any]) -> bool:

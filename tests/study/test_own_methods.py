@@ -1,3 +1,4 @@
+import json
 import warnings
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from rlreport.learning import NotCompiledWarning
 from rlreport.study.methods.builtin import METHODS
 from rlreport.study.records import CURVE_COLUMNS
 from rlreport.study.training.plan import read_plan
-from tests.studies import LAKE, metrics, train, with_corridor, write
+from tests.studies import LAKE, metrics, results, train, with_corridor, write
 
 STUDENTS = Path(__file__).with_name("students.py").read_text(encoding="utf-8")
 
@@ -191,6 +192,17 @@ def test_a_copied_learner_gives_the_same_runs_as_ours(tmp_path):
     assert [e.own for e in stored.experiments.values()] == [True, False]
 
 
+def test_a_copy_may_gain_an_option_and_a_setting_that_is_named_like_a_column(tmp_path):
+    source = standalone_source(METHODS["sarsa_lambda"].function, "sarsa_lambda")
+    source = source.replace('"accumulating"]', '"accumulating", "dutch"]')
+    text = LAKE.replace("mc_control", "mine.py:sarsa_lambda") + 'traces = "Dutch"\ncut = [0.1, 0.9]'
+    runs = results(write(tmp_path, "", mine=source.replace("trace_decay", "cut")), text).runs
+    assert set(runs["traces"]) == {"dutch"}
+    assert runs.groupby("own_cut")["steps"].sum().nunique() == 2
+    with pytest.raises(InputError, match=r"line 15.*did you mean 'dutch'"):
+        read_plan(write(tmp_path, text.replace("Dutch", "duch")))
+
+
 def test_a_copy_that_cannot_be_compiled_runs_and_says_so_once(tmp_path):
     with pytest.warns(NotCompiledWarning, match=r"line \d+ of mine\.py") as caught:
         stored = copied(tmp_path, "    while env.running", "    import json\n    while env.running")
@@ -248,10 +260,36 @@ def test_a_faulty_function_is_named_and_the_other_results_are_stored(tmp_path, o
     assert list(rlreport.load(tmp_path).experiments) == ["lake mc_control"]
 
 
-def test_a_policy_is_not_taken_for_values(tmp_path):
-    code = "def plan(env, gamma):\n    return [2] * 9, [0.5] * 9\n"
-    with pytest.raises(InputError, match="put the values first"):
-        trained(tmp_path, experiment("plan", rest='kind = "planner"\ngamma = 1'), code=code)
+AGENT = """
+import numpy as np
+
+class Agent:
+    def __init__(self, n_states, n_actions, gamma, lr=0.5):
+        self.Q, self.gamma, self.lr = np.zeros((n_states, n_actions)), gamma, lr
+
+    def act(self, state):
+        return np.random.randint(4)
+
+    def update(self, state, action, reward, next_state, terminated):
+        target = reward + self.gamma * self.Q[next_state].max() * (not terminated)
+        self.Q[state, action] += self.lr * (target - self.Q[state, action])
+"""
+
+
+def test_a_method_may_be_an_agent_class_or_a_function_in_a_notebook(tmp_path):
+    sources = ["%matplotlib inline", STUDENTS, "array_q_learning(undefined, 1, 10**9)"]
+    cells = [{"cell_type": "code", "source": source} for source in sources]
+    (tmp_path / "hw.ipynb").write_text(json.dumps({"nbformat": 4, "cells": cells}))
+    methods = '["agent.py:Agent", "hw.ipynb:array_q_learning", "mine.py:array_q_learning"]'
+    text = experiment("learn", rest="gamma = 0.9\nalpha = [0.5, 1]\nepisodes = 100\nseeds = 2")
+    text = ENVS + text.replace('"mine.py:learn"', methods)
+    train(write(tmp_path, text, agent=AGENT, mine=STUDENTS))
+    found = rlreport.load(tmp_path)
+    agent, notebook, file = (
+        found.curve(part, "return") for _, part in found.runs.groupby("method")
+    )
+    assert notebook.tolist() == file.tolist()
+    assert np.isfinite(agent).all() and agent[:, -1].tolist() == [97] * 4
 
 
 @pytest.mark.parametrize(
@@ -305,8 +343,8 @@ def test_a_students_own_global_seed_does_not_make_the_runs_alike(tmp_path):
     code = STUDENTS.replace(start, f"    np.random.seed(0)\n    env.action_space.seed(0)\n{start}")
     assert code != STUDENTS
     rest = "gamma = 1\nepisodes = 30\nseeds = 4"
-    results = trained(tmp_path, experiment("array_q_learning", rest=rest), code=code)
-    assert results.runs["steps"].nunique() > 2
+    found = trained(tmp_path, experiment("array_q_learning", rest=rest), code=code)
+    assert found.runs["steps"].nunique() > 2
 
 
 def test_a_generator_with_a_fixed_seed_is_pointed_out(tmp_path):

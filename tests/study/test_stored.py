@@ -123,12 +123,48 @@ def test_a_study_trains_from_python_and_shows_as_a_table(tmp_path):
     assert "<b>" not in shown
 
 
+def sample(folder, number):
+    """A study that rlreport 0.1.0 stored in format 1, or that 0.2.0 stored in format 2."""
+    with zipfile.ZipFile(ROOT / f"tests/study/format-{number}.zip") as archive:
+        archive.extractall(folder)
+    return folder
+
+
 @pytest.fixture
 def old(tmp_path):
-    """A study that rlreport 0.1.0 trained."""
-    with zipfile.ZipFile(ROOT / "tests/study/format-1.zip") as archive:
-        archive.extractall(tmp_path)
-    return tmp_path
+    return sample(tmp_path, 1)
+
+
+def test_format_2_opens_with_every_number_that_it_stored(tmp_path):
+    results, metrics = rlreport.load(sample(tmp_path, 2)), tmp_path / "data/metrics"
+    pd.testing.assert_frame_equal(results.runs, pd.read_csv(metrics / "runs.csv"))
+    curves = results.curves[list(CURVE_COLUMNS)]
+    np.testing.assert_array_equal(curves, np.load(metrics / "curves.npy"))
+    assert (len(results.examples), len(results.timings)) == (4, 14)
+    assert results.tasks["lake"].model.layout.cells.shape == (1, 3, 3)
+    assert results.tasks["corridor"].no_model and results.site["template"] == ""
+    assert [e.own for e in results.experiments.values()] == [False, False, False, True]
+
+
+def test_the_study_of_0_2_0_trains_to_the_numbers_that_it_stored(tmp_path):
+    before = rlreport.load(sample(tmp_path, 2))
+    assert train(tmp_path) == 14
+    after = rlreport.load(tmp_path)
+    pd.testing.assert_frame_equal(*(r.runs.drop(columns="run") for r in (before, after)), rtol=1e-9)
+    pd.testing.assert_frame_equal(before.curves, after.curves, rtol=1e-9)
+
+
+def test_large_curves_are_read_from_a_copy_on_disk_with_the_same_numbers(trained, monkeypatch):
+    small = rlreport.load(trained)
+    monkeypatch.setattr("rlreport.study.stored.LARGE_CURVES", 0)
+    monkeypatch.setattr("rlreport.study.results._RUNS_AT_ONCE", 3)
+    large = rlreport.load(trained)
+    (trained / "data/metrics/curves.npy").write_bytes(b"changed")
+    pd.testing.assert_frame_equal(large.curves, small.curves)
+    expected = small.curves["return"].to_numpy().reshape(10, -1)
+    np.testing.assert_array_equal(large.curve(large.runs[::-1], "return"), expected[::-1])
+    with pytest.raises(InputError, match=r"curves\.npy has been changed"):
+        rlreport.load(trained)
 
 
 def test_format_1_opens_with_every_number_that_it_stored(old):
@@ -144,10 +180,13 @@ def test_format_1_opens_with_every_number_that_it_stored(old):
     assert all(experiment.usual_label for experiment in results.experiments.values())
 
 
-def test_format_1_makes_a_site_and_is_left_as_it_was(old):
+@pytest.mark.parametrize("number", [1, 2])
+def test_an_older_release_s_results_make_a_site_and_are_left_as_they_were(tmp_path, number):
+    old = sample(tmp_path, number)
     before = {file: file.read_bytes() for file in (old / "data/metrics").iterdir()}
     run(old, "site", "--workers", "1")
-    assert "rlreport 0.1.0" in (old / "site/figures/lake-scores.html").read_text(encoding="utf-8")
+    page = (old / "site/figures/lake-scores.html").read_text(encoding="utf-8")
+    assert f"rlreport 0.{number}.0" in page
     assert {file: file.read_bytes() for file in before} == before
 
 

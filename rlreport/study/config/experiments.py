@@ -103,7 +103,8 @@ def _methods(table: dict[str, Any], place: Place) -> dict[str, Method]:
             if name in METHODS:
                 methods[name] = METHODS[name]
             else:
-                methods[name] = own.load(name, kind, renamed, folder, table.get("timeout", TIMEOUT))
+                timeout = table.get("timeout", TIMEOUT)
+                methods[own.name_of(name)] = own.load(name, kind, renamed, folder, timeout)
     if not any(method.own for method in methods.values()):
         with place.blame("parameters"):
             if renamed:

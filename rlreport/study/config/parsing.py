@@ -93,7 +93,10 @@ def _hint(text: str, message: str) -> str:
 
 @dataclass(frozen=True)
 class Place:
-    """A table of the study file: `()`, `("envs", name)` or `("experiments", index)`."""
+    """A table of the study file: `()`, `("envs", name)` or `("experiments", index)`.
+
+    `text` is the whole file. It is empty for a study that was given as a dict.
+    """
 
     file: Path
     text: str = field(repr=False)
@@ -113,7 +116,7 @@ class Place:
 
     def describe(self, key: str = "") -> str:
         """Such as `study.toml, line 12, experiment 2`."""
-        parts = [str(self.file)]
+        parts = [str(self.file) if self.text else "the study"]
         if line := self._line(key):
             parts.append(f"line {line}")
         match self.table:

@@ -55,7 +55,8 @@ def _check(method: Method, name: str) -> values.Check:
     if setting is None or setting.check is None:
         return values.each(values.anything)
     if setting.default is None and setting.check is not validation.flag:
-        return values.each(values.or_none("mean" if name == "alpha" else "none", setting.check))
+        or_word = values.or_none("mean" if name == "alpha" else "none", setting.check)
+        return values.each(lambda key, value: None if value is None else or_word(key, value))
     return values.each(setting.check)
 
 

@@ -13,7 +13,11 @@ from rlreport.study.cache import remembered
 from rlreport.study.methods.builtin import Method, Setting, settings_of
 from rlreport.study.records import POLICIES, RUN_COLUMNS, Kind
 from rlreport.support import seeding
+from rlreport.support.files import WORK
 from rlreport.usercode.parameters import Parameters, read_parameters
+
+CELLS = f"{WORK}/cells"
+"""Where `rlreport.train` saves the functions of a study that is given as a dict."""
 
 _RESERVED = (*RUN_COLUMNS, *POLICIES, "max_steps")
 
@@ -36,8 +40,8 @@ class CopiedMethod(Method):
 
     @property
     def function(self) -> Any:
-        """The function, which is kept between runs so that it is compiled once."""
-        return usercode.current().function(self.path, keep=True)
+        """The function. Its file is run anew, so no run sees what another left in a global."""
+        return usercode.current().function(self.path)
 
     @property
     def settings(self) -> dict[str, Setting]:
@@ -89,7 +93,7 @@ class PlainMethod(Method):
 
         try:
             with seeding.seeded(seed):
-                yield usercode.current().function(self.path)
+                yield usercode.current().algorithm(self.path)
         except (IndexError, TypeError, ValueError) as error:
             if getattr(settings.get("policy"), "ndim", 0) == 1:
                 error.add_note(_GIVEN_ACTIONS)
@@ -104,6 +108,11 @@ class PlainMethod(Method):
         return [*super().identity(), self.parameters.handed, self.parameters.names]
 
 
+def name_of(reference: str) -> str:
+    """What results call a method: as the study file does, or for a dict by its own name."""
+    return reference.rpartition(":")[2] if reference.startswith(CELLS) else reference
+
+
 def load(
     reference: str, kind: Kind | None, renamed: dict[str, str], folder: Path, timeout: float
 ) -> Method:
@@ -115,8 +124,8 @@ def load(
 
 def _inspect(reference: str, kind: Kind | None, renamed: dict[str, str]) -> dict[str, Any]:
     """The fields of the method's record."""
-    function: Any = usercode.current().function(reference)
-    short = Path(reference.replace("\\", "/")).name
+    function: Any = usercode.current().algorithm(reference)
+    short = Path(name_of(reference).replace("\\", "/")).name
     if hasattr(function, "box"):
         if kind not in (None, function.kind):
             raise InputError(f"kind is {kind!r}, but {short} is a {function.kind} learner")

@@ -1,21 +1,40 @@
 """Run a user's learner on a recording environment, and return what ours return."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from types import SimpleNamespace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from rlreport import usercode
 from rlreport.errors import InputError
-from rlreport.mdp import MDP, Floats
-from rlreport.study.methods.account import Account, StopLearning
-from rlreport.study.methods.curve import Curve
-from rlreport.study.methods.environments import RecordedEnv, RecordedModel
+from rlreport.learning.recording import Recorder
+from rlreport.learning.results import Checkpoints, Prediction, Run, checkpoints_of
+from rlreport.mdp import MDP, Bools, Floats, Ints
+from rlreport.study.methods import readings
+from rlreport.study.methods.recorded import Account, RecordedEnv, RecordedModel, StopLearning
 from rlreport.study.records import Kind
 from rlreport.support import seeding
 from rlreport.support.timing import timed
 from rlreport.usercode.parameters import Parameters
-from rlreport.usercode.tables import Tables, given_policy
+from rlreport.usercode.tables import Tables, given_policy, values_of
+
+
+class _Snapshot(NamedTuple):
+    """A learner at one checkpoint.
+
+    Attributes:
+        totals: Its episodes, its steps, and the steps and the rewards of its finished episodes.
+        table: Its Q or V. `None` for a function that shows its table only when it returns.
+        given: Which entries the table has.
+        visits: How often it had taken each action. Kept only if a table of Q is square.
+    """
+
+    totals: tuple[int, int, int, float]
+    table: Floats | None
+    given: Bools | None
+    visits: Ints | None
 
 
 def run(
@@ -30,27 +49,31 @@ def run(
     checkpoints: Sequence[int],
     history: bool = False,
     exact_q: Floats | None = None,
-) -> SimpleNamespace:
-    """A result like `learning.Run`, and its seconds. `world` is a model or an environment.
+) -> Prediction:
+    """Train a user's function on `world`, a model or an environment. In control, return a `Run`.
 
-    For a function that does not yield, the tables of its checkpoints hold only the last.
+    For a function that does not yield, the checkpoints have only the last table and its measures.
     """
     unit = "episodes" if settings["episodes"] else "steps"
     stop_at_budget = parameters.yields and unit not in parameters.names
     account = Account(seed, max_steps, unit, checkpoints, stop_at_budget)
     env = RecordedModel(world, account) if isinstance(world, MDP) else RecordedEnv(world, account)
+    tables = Tables(function, env, "q" if kind == "control" else None)
+    snapshots: list[_Snapshot] = []
+    errors: list[InputError] = []
 
     def seed_exploration() -> None:
         """Done again as training begins, or an `np.random.seed(0)` would make all runs alike."""
         env.action_space.seed(account.seed_for(0, 1))
         seeding.seed_globals(account.seed_for(0, 3))
 
-    seed_exploration()
-    account.at_first_reset = seed_exploration
-    tables = Tables(function, env, "q" if kind == "control" else None)
-    curve = Curve(env, account, tables, parameters.yields, settings.get("policy"), exact_q, history)
-    account.at_checkpoint = curve.note_midway
-    call = parameters.bind(function, env, _arguments(parameters, settings, env, max_steps), seed)
+    def at_checkpoint() -> None:
+        """It is called inside the user's function, which might catch an ordinary error."""
+        try:
+            snapshots.append(_snapshot(env, account, tables, parameters.yields))
+        except InputError as error:
+            errors.append(error)
+            raise StopLearning from None
 
     def learn() -> None:
         with suppress(StopLearning):
@@ -58,10 +81,13 @@ def run(
                 if tables.count == 1:
                     tables.latest()  # A table of the wrong shape is refused at once.
 
+    seed_exploration()
+    account.at_first_reset, account.at_checkpoint = seed_exploration, at_checkpoint
+    call = parameters.bind(function, env, _arguments(parameters, settings, env, max_steps), seed)
     with usercode.watching(lambda: account.steps):
         seconds = timed(learn)[1]
-    if curve.error:
-        raise curve.error
+    if errors:
+        raise errors[0]
     if not account.steps:
         raise InputError(
             "the function never called env.step on the environment that it was handed; if it "
@@ -69,9 +95,35 @@ def run(
         )
     if unit == "episodes":
         account.leave_episode()
-    result = curve.finish(len(checkpoints))
-    result.seconds = seconds
-    return result
+
+    # A function that stopped early keeps its last table at the later checkpoints.
+    last = _snapshot(env, account, tables, parameters.yields, is_last=True)
+    later = last if parameters.yields else last._replace(table=None)
+    snapshots += [*[later] * (len(checkpoints) - len(snapshots) - 1), last]
+    visits, tries = _counts(env, account)
+    policies = None
+    if kind == "control":
+        try:
+            snapshots, policies = _greedy_policies(snapshots, env, account, tables.result, tries)
+        except InputError as error:
+            raise tables.fault(str(error)) from None
+    policy = settings.get("policy")
+    points = _record(snapshots, policies, policy, env, exact_q, history)
+
+    table = snapshots[-1].table
+    assert table is not None
+    shared: dict[str, Any] = {
+        "values": values_of(table, policy),
+        "q": table if table.ndim == 2 else np.full(visits.shape, np.nan),
+        "steps": account.steps,
+        "episodes": account.episodes,
+        "cut": account.cut / max(account.episodes, 1),
+        "visits": visits,
+        "effective_samples": None,
+        "checkpoints": points,
+        "seconds": seconds,
+    }
+    return Prediction(**shared) if policies is None else Run(**shared, policy=policies[-1])
 
 
 def _arguments(
@@ -86,3 +138,103 @@ def _arguments(
         own = parameters.defaults["max_steps"]
         arguments["max_steps"] = min(own, max_steps) if isinstance(own, int) else max_steps
     return arguments
+
+
+def _snapshot(
+    env: Any, account: Account, tables: Tables, yields: bool, is_last: bool = False
+) -> _Snapshot:
+    """The learner as it stands. Before its first yield, its table counts as all zeros."""
+    table = given = None
+    shape = env.available.shape
+    if tables.count or is_last:
+        table, given = tables.latest_entries()
+    elif yields:
+        table, given = np.zeros(shape), np.ones(shape, bool)
+    if table is not None and table.ndim == 2:
+        table[~env.available] = -np.inf
+    totals = account.episodes, account.steps, account.lengths, account.earned
+    return _Snapshot(
+        totals, table, given, _counts(env, account)[0] if len(set(shape)) == 1 else None
+    )
+
+
+def _counts(env: Any, account: Account) -> Ints:
+    """`Account.count_pairs` as two tables `[s, a]`. States that look alike share their counts."""
+    counts = account.count_pairs(env.available.size).reshape(2, *env.available.shape)
+    if not isinstance(env, RecordedModel) or (shown := env.model.observation) is None:
+        return counts
+    pooled = np.zeros((2, env.model.n_observations, env.nA), counts.dtype)
+    for total, part in zip(pooled, counts, strict=True):
+        np.add.at(total, shown, part)
+    return pooled[:, shown]
+
+
+def _greedy_policies(
+    snapshots: list[_Snapshot], env: Any, account: Account, result: Any, tries: Ints
+) -> tuple[list[_Snapshot], Ints]:
+    """The snapshots with their tables as the learner meant them, and the policy of each table."""
+    shown: list[Any] = [one for one in snapshots if one.table is not None]
+    if shown[-1].visits is not None and env.available.all():
+        first = result[0] if isinstance(result, tuple) else result
+        is_by_state = isinstance(first, Mapping) and not any(map(np.isscalar, first.values()))
+        if readings.is_transposed([s.table for s in shown], [s.visits for s in shown], is_by_state):
+            shown = [one._replace(table=one.table.T, given=one.given.T) for one in shown]
+    ignores_gaps = readings.ignores_gaps(shown[-1].table, shown[-1].given, env.available, tries)
+
+    # Ties go to the action that comes first in an order drawn for each observation.
+    draws = np.random.default_rng(account.seed_for(0, 2))
+    order = draws.random(env.available.shape)
+    if isinstance(env, RecordedModel) and env.model.observation is not None:
+        order = draws.random((env.model.n_observations, env.nA))[env.model.observation]
+    policies = []
+    for one in shown:
+        table = one.table
+        if ignores_gaps:
+            table = np.where(one.given | ~one.given.any(axis=1, keepdims=True), table, -np.inf)
+        policies.append(np.where(table == table.max(axis=1)[:, None], order, -1).argmax(axis=1))
+    return snapshots[: -len(shown)] + shown, np.array(policies, np.int32)
+
+
+def _record(
+    snapshots: list[_Snapshot],
+    policies: Ints | None,
+    policy: Any,
+    env: Any,
+    exact_q: Floats | None,
+    history: bool,
+) -> Checkpoints:
+    """The snapshots, put through the recorder that takes the checkpoints of our own learners."""
+    shape, last = env.available.shape, snapshots[-1].table
+    assert last is not None
+    states = env.model.reachable if isinstance(env, RecordedModel) else np.ones(shape[0], bool)
+    exact = np.empty((0, shape[1]))
+    if exact_q is not None and last.ndim == 2:
+        exact = np.where(np.isfinite(last), exact_q, -np.inf)[states]
+    recorder = Recorder(
+        np.arange(len(snapshots)),
+        Q=np.full(shape, np.nan),
+        V=np.full(shape[0], np.nan),
+        pi=np.zeros(shape[0], np.uint32),
+        ties=np.zeros(0, np.int64),  # These three break ties, which `policies` has done.
+        choices=np.zeros((0, 0), np.uint32),
+        n_choices=np.zeros(0, np.uint32),
+        predicts=policies is None,
+        follows_pi=True,
+        history=history,
+        rows=np.flatnonzero(states).astype(np.uint32),
+        exact=exact,
+    )
+    hidden = sum(one.table is None for one in snapshots)
+    for k, one in enumerate(snapshots):
+        if one.table is not None:
+            recorder.Q[:] = one.table.reshape(shape[0], -1)
+            recorder.before[np.isinf(recorder.Q) | np.isinf(recorder.before)] = np.nan
+            if policies is None:
+                recorder.V[:] = values_of(one.table, policy)
+            else:
+                recorder.pi[:] = policies[k - hidden]
+        recorder.record(k, *one.totals)
+    recorder.marks["q_change"][: hidden + 1] = np.nan  # The table before the first is not known.
+    points = checkpoints_of(recorder)
+    kept = {name: getattr(points, name) for name in ("policies", "values", "q")}
+    return replace(points, **{name: t[hidden:] for name, t in kept.items() if t is not None})

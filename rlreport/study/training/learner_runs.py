@@ -1,14 +1,15 @@
 """Run a learner, and score it at each checkpoint."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
 
-from rlreport import dp
-from rlreport.mdp import Floats
+from rlreport import dp, scoring
+from rlreport.mdp import MDP, Floats
 from rlreport.scoring.chains import from_start
-from rlreport.study.training import truth
+from rlreport.study.training import changing, truth
 from rlreport.study.training.plan import Cell
 
 EXAMPLE_CHECKPOINTS = 12
@@ -29,7 +30,7 @@ def score(cell: Cell, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
     """The run's scores, and its curve. A column that is short belongs to the last checkpoints."""
     model = cell.task.model_for(seed)
     exact_q = truth.exact_q(cell, model) if model else None
-    result = _learn(cell, seed, cell.checkpoints, exact_q=exact_q)
+    result, scored = _learn(cell, seed, cell.checkpoints, exact_q=exact_q)
     points, visited = result.checkpoints, result.visits.any(axis=1)
     scores = {
         "steps": result.steps,
@@ -41,8 +42,7 @@ def score(cell: Cell, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
     }
     curve = {name: getattr(points, name) for name in _PROGRESS}
 
-    if cell.method.kind == "control":
-        scored = truth.score_each(cell.task, seed, points.policies)
+    if scored:
         curve |= {"success": scored.success, "return": scored.expected_return}
         scores |= truth.last_scores(scored)
         scores["mean_return"] = _mean_over_training(scored.expected_return, cell.checkpoints)
@@ -62,19 +62,18 @@ def score(cell: Cell, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
 def example(cell: Cell, seed: int) -> dict[str, Any]:
     """The arrays that `records.Example` lists for a learner."""
     model = cell.task.model_for(seed)
-    result = _learn(cell, seed, _early_and_late(cell), history=True)
+    result, scored = _learn(cell, seed, _early_and_late(cell), history=True)
     points = result.checkpoints
     arrays = {name: getattr(result, name) for name in ("values", "q", "visits")}
-    if result.q is None:
+    if np.isnan(result.q).all():  # A user's predictor may have V alone.
         del arrays["q"]
     arrays |= {"checkpoint_episodes": points.episodes, "checkpoint_steps": points.steps}
-    if cell.method.kind == "prediction":
+    if not scored:
         arrays["checkpoint_values"] = points.values
         if model:
             arrays["exact_values"] = truth.true_values(cell, model)
         return arrays
 
-    scored = truth.score_each(cell.task, seed, points.policies)
     arrays |= {
         "policy": result.policy,
         "checkpoint_q": points.q,
@@ -89,15 +88,33 @@ def example(cell: Cell, seed: int) -> dict[str, Any]:
     return arrays
 
 
-def _learn(cell: Cell, seed: int, checkpoints: Sequence[int], **extras: Any) -> Any:
-    return cell.method.call(
-        cell.task.env(seed),
-        cell.settings,
-        seed=seed,
-        max_steps=cell.max_steps,
-        checkpoints=checkpoints,
-        **extras,
+def _learn(
+    cell: Cell, seed: int, checkpoints: Sequence[int], **extras: Any
+) -> tuple[Any, "scoring.Score[Floats] | None"]:
+    """The learner's result, and in control the score of its policy at each checkpoint."""
+    task, env, controls = cell.task, cell.task.env(seed), cell.method.kind == "control"
+    # Only a user's environment can change: those of Gymnasium and of rlreport do not.
+    may_change = controls and not isinstance(env, MDP) and bool(task.inputs)
+    if may_change:
+        env = changing.Watched(env, checkpoints, by_steps=not cell.settings["episodes"])
+    result = cell.method.call(
+        env, cell.settings, seed=seed, max_steps=cell.max_steps, checkpoints=checkpoints, **extras
     )
+    if not controls:
+        return result, None
+    policies = result.checkpoints.policies
+    copies = env.copies(lambda: task.env(seed), result.policy) if may_change else []
+    if copies is None:
+        return result, scoring.Score(*np.full((4, len(policies)), np.nan))
+    if not copies:
+        return result, truth.score_each(task, seed, policies)
+    scores = [
+        astuple(
+            scoring.estimate(copy, policy[None], task.evaluation_episodes, task.max_steps, seed)
+        )
+        for copy, policy in zip(copies[-len(policies) :], policies, strict=True)
+    ]
+    return result, scoring.Score(*np.hstack(scores))
 
 
 def _mean_over_training(returns: Floats, checkpoints: Sequence[int]) -> float:

@@ -27,13 +27,15 @@ def score(cell: Cell, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
     task, model, gamma = cell.task, _model(cell, seed), cell.settings["gamma"]
     solution, seconds = cell.method.timed_plan(model, cell.settings, seed=seed, record=True)
     scores = {name: getattr(solution, name) for name in ("sweeps", "backups", "iterations")}
+    if cell.method.own:  # Only a user's yields can be counted.
+        scores = {"sweeps": solution.sweeps or None}
     scores["seconds"] = seconds
     given = cell.settings.get("policy")
     policy = solution.policy if given is None else given
 
     if task.model is None:
         # What an approximate model says of its own policy is not a result.
-        policies = policy[None, : task.about["n_states"]]
+        policies = policy[None, : task.record.n_states]
         scores |= truth.last_scores(truth.score_each(task, seed, policies))
     else:
         scores |= _exact_scores(model, policy, task.max_steps)
@@ -58,8 +60,14 @@ def example(cell: Cell, seed: int) -> dict[str, Any]:
     frames = solution.iterations or solution.sweeps or 0
     if model.n_states <= HISTORY_STATES and frames * model.n_states <= _MOST_HISTORY:
         solution = cell.method.call(model, cell.settings, seed=seed, history=True)
-    shown = slice(cell.task.about["n_states"])  # An approximate model may have more states.
+    shown = slice(cell.task.record.n_states)  # An approximate model may have more states.
     arrays = {name: getattr(solution, name)[shown] for name in ("values", "q", "policy")}
+    if solution.policy.ndim == 2:
+        arrays["policy"] = arrays["policy"].argmax(axis=1).astype(np.int32)
+    if np.isnan(solution.values).all():  # It returned a policy alone, so show what that earns.
+        horizon = None if gamma < 1 else cell.task.max_steps
+        values = dp.evaluate(model, solution.policy, gamma, horizon=horizon)
+        arrays |= {"values": values[shown], "q": dp.action_values(model, values, gamma)[shown]}
     if cell.settings.get("policy") is not None:
         arrays["given_policy"] = chances(cell.settings["policy"], model.n_actions)
     if solution.history:
@@ -101,8 +109,9 @@ def _exact_scores(model: MDP, policy: Any, limit: int | None) -> dict[str, float
 
 
 def _agreement(model: MDP, policy: Ints, exact: Floats, gamma: float) -> float:
-    """The share of reachable states in which the policy takes a best action, or one that ties."""
+    """The share of reachable states in which the policy takes only best actions, ties included."""
     q = dp.action_values(model, exact, gamma)[model.reachable]
-    chosen = np.take_along_axis(q, policy[model.reachable, None], axis=1)[:, 0]
     tie = 1e-9 * max(abs(exact).max(), truth.reward_scale(model))
-    return float((chosen >= q.max(axis=1) - tie).mean())
+    is_best = q >= q.max(axis=1, keepdims=True) - tie
+    taken = chances(policy, model.n_actions)[model.reachable] > 0
+    return float((is_best | ~taken).all(axis=1).mean())

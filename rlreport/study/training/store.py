@@ -3,31 +3,52 @@
 import io
 import itertools
 import json
-from dataclasses import asdict, fields
+from collections.abc import Iterator
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
-from rlreport.mdp import MDP, Layout
-from rlreport.study.generation import CHECKED, checksum
+from rlreport.mdp import MDP, Floats, Layout
 from rlreport.study.manifest import FORMAT, versions
-from rlreport.study.records import CURVE_COLUMNS, Experiment, Task
-from rlreport.study.training import rows
+from rlreport.study.records import (
+    CURVE_COLUMNS,
+    LABEL_COLUMNS,
+    POLICIES,
+    RESULT_COLUMNS,
+    SCORE_COLUMNS,
+    SETTING_ORDER,
+    Experiment,
+    Task,
+)
+from rlreport.study.stored import CHECKED, checksum, pieces
+from rlreport.study.training import diagnostics, runner
 from rlreport.study.training.plan import Job
-from rlreport.study.training.training import Trained, example_runs, stored
+from rlreport.study.training.training import Trained, example_runs, fresh_runs, stored, sweep_runs
 from rlreport.support.files import Output
 from rlreport.support.text import to_csv
 
 DIGITS = 12
 
-_CHUNK = 5_000
+_CHUNK = 2_000
+
+_NO_COLUMN = ("episodes", "steps", *POLICIES)
+"""A budget is shown by what the run spent, and a policy is too long for a cell."""
+
+_LEAST_ROUNDED = 10**12
+"""A whole number from here on would lose digits in a column of floats."""
 
 
 def write(trained: Trained, output: Output) -> None:
     """Stage the manifest and everything under `metrics/`."""
-    experiments = trained.plan.study.experiments
+    experiments, records = list(trained.plan.study.experiments), dict(trained.tasks)
+    for unscored in diagnostics.warn(trained):
+        shown = list(dict.fromkeys([*unscored.show, "training_return"]))
+        experiments[experiments.index(unscored)] = replace(unscored, show=shown)
+        for cell in trained.plan.cells[unscored.name]:
+            records[cell.task] = replace(records[cell.task], no_model=diagnostics.NOT_COPIED)
     seeds = {
         e.name: {
             stage: {"first": first, "count": count}
@@ -42,7 +63,7 @@ def write(trained: Trained, output: Output) -> None:
     _write_runs(trained, output)
 
     arrays: dict[str, Any] = {}
-    tasks = [_task(task, f"task-{n}/", arrays) for n, task in enumerate(trained.tasks.values())]
+    tasks = [_task(task, f"task-{n}/", arrays) for n, task in enumerate(records.values())]
     examples: list[dict[str, Any]] = []
     for experiment in experiments:
         for run in example_runs(experiment, trained.best[experiment.name]):
@@ -59,7 +80,7 @@ def write(trained: Trained, output: Output) -> None:
 
 def _checksum(name: str, path: Path) -> int:
     with path.open("rb") as file:
-        return checksum(name, iter(lambda: file.read(1 << 24), b""))
+        return checksum(name, pieces(file))
 
 
 def _json(value: Any) -> str:
@@ -67,14 +88,14 @@ def _json(value: Any) -> str:
 
 
 def _write_runs(trained: Trained, output: Output) -> None:
-    columns = rows.columns(trained)
+    columns = _columns(trained)
     with (
         _text(output.path("metrics/runs.csv")) as runs,
         _text(output.path("metrics/timings.csv")) as timings,
         output.path("metrics/curves.npy").open("wb") as curves,
     ):
         _array_header(curves, 0)
-        remaining, count = rows.rows(trained), 0
+        remaining, count = _rows(trained), 0
         while chunk := list(itertools.islice(remaining, _CHUNK)):
             curves.writelines(curve.data for _, curve in chunk)
             table = pd.DataFrame([row for row, _ in chunk], columns=[*columns, "seconds"])
@@ -84,6 +105,64 @@ def _write_runs(trained: Trained, output: Output) -> None:
             count += int(table["checkpoints"].sum())
         curves.seek(0)
         _array_header(curves, count)
+
+
+def _columns(trained: Trained) -> list[str]:
+    """The names of the columns. A row also holds its `seconds`, which are stored apart."""
+    options = [f"env.{name}" for task in trained.tasks.values() for name in task.options]
+    used = [name for e in trained.plan.study.experiments for name in e.settings | e.axes]
+    settings = [
+        name
+        for name in [*SETTING_ORDER, *used]
+        if name not in _NO_COLUMN and not name.startswith("env.")
+    ]
+    return list(dict.fromkeys([*LABEL_COLUMNS, *options, "method", *settings, *RESULT_COLUMNS]))
+
+
+def _rows(trained: Trained) -> Iterator[tuple[dict[str, Any], Floats]]:
+    """Each run's row and curve, in the order of the study file."""
+    for experiment in trained.plan.study.experiments:
+        best = trained.best[experiment.name]
+        cells = trained.plan.cells[experiment.name]
+        settings = [_settings(experiment, cell.number) for cell in cells]
+        stages = {
+            "sweep": sweep_runs(trained.plan, experiment),
+            "fresh": fresh_runs(experiment, best),
+        }
+        for stage, jobs in stages.items():
+            for job in jobs:
+                cell, task = job.cell, trained.task_of(job)
+                scores, curve = runner.unpack(stored(job, trained.cache))
+                row = {
+                    **settings[cell.number],
+                    **dict(zip(SCORE_COLUMNS, scores.tolist(), strict=True)),
+                    "experiment": experiment.name,
+                    "stage": stage,
+                    "cell": cell.number,
+                    "best": cell in best,
+                    "env": task.env,
+                    "task": task.name,
+                    "method": experiment.method,
+                    "seed": _plain(job.seed) if experiment.seeds[1] else None,
+                    "optimal_return": task.optimal_return,
+                    "optimal_success": task.optimal_success,
+                    "exact": not task.no_model,
+                    "checkpoints": len(curve),
+                    "run": job.key,
+                }
+                yield row, curve
+
+
+def _settings(experiment: Experiment, number: int) -> dict[str, Any]:
+    settings = experiment.settings | experiment.cell(number)
+    return {k: _plain(value) for k, value in settings.items() if k not in _NO_COLUMN}
+
+
+def _plain(value: Any) -> Any:
+    """A value that one cell of a CSV can hold in full."""
+    if isinstance(value, list | dict) or (isinstance(value, int) and abs(value) >= _LEAST_ROUNDED):
+        return json.dumps(value, ensure_ascii=False)
+    return value
 
 
 def _text(path: Path) -> IO[str]:
@@ -119,7 +198,7 @@ def _task(task: Task, prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
 def _example(experiment: Experiment, run: Job) -> dict[str, Any]:
     return {
         "experiment": experiment.name,
-        "task": run.cell.task.about["name"],
+        "task": run.cell.task.record.name,
         "method": experiment.method,
         "label": experiment.label,
         "kind": experiment.kind,
