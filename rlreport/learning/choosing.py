@@ -5,7 +5,7 @@ from typing import Any
 from rlreport.learning.randomness import below, best_action, next_bits, top_two, uniform
 from rlreport.learning.world import World
 from rlreport.mdp import Floats, Ints
-from rlreport.support.jit.structs import as_index, check_row, compiled_form, helper
+from rlreport.support.jit.structs import as_index, check_row, compiled_form, either, helper
 
 
 @helper
@@ -103,6 +103,8 @@ def _greedy_as_last_time(env: World, Q: Floats, S: int, bits: int) -> int:
     """Try the action that was greedy last time: the processor runs on while it is checked."""
     check_row(env.last_greedy, S)
     check_row(Q, S)
+    if Q.shape[1] == 2 and not env.restricted:  # Comparing two is quicker than a wrong guess.
+        return either(Q[S, 0] == Q[S, 1], below(bits, 2), as_index(Q[S, 1] > Q[S, 0]))
     guess = as_index(env.last_greedy[S])
     if not Q[S, guess] > top_two(Q, S)[1]:
         guess = best_action(Q[S], env.choices, env.n_choices[S], S, bits)

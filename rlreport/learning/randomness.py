@@ -22,6 +22,7 @@ class RandomStream(Struct):
 
     def __init__(self, seed: int) -> None:
         self.counter = np.uint64(seed)
+        self.coming = int(many_bits(seed, 1)[0])  # Compiled code works one draw ahead.
         self.waiting: list[int] = []  # In Python: the rest of a block, with the next one last.
 
 
@@ -35,8 +36,10 @@ def next_bits(stream: RandomStream) -> int:
 
 @compiled_form(next_bits)
 def _next_bits(stream: RandomStream) -> Any:
+    bits = stream.coming
     stream.counter += _STRIDE
-    return np.int64(_scramble(stream.counter))
+    stream.coming = np.int64(_scramble(stream.counter + _STRIDE))
+    return bits
 
 
 @helper

@@ -6,26 +6,29 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from rlreport.errors import InputError
-from rlreport.learning.randomness import RandomStream, below, next_bits, uniform
+from rlreport.learning.randomness import RandomStream, below, next_bits
 from rlreport.learning.settings import RunSettings
 from rlreport.learning.world import Actions, World
 from rlreport.mdp import DEFAULT_MAX_STEPS, MDP, Bools, Floats, Ints
 from rlreport.support.compiled import kernel
-from rlreport.support.jit.structs import as_index
+from rlreport.support.jit.structs import as_index, either
 
-_OUTCOME = np.dtype([("seen", "u4"), ("row", "u4")], align=True)
-"""`row` is twice the number of the next state's first pair, plus 1 if the episode ends."""
-
-_SLOT = np.dtype([("keep", "f8"), ("alias", "u4")], align=True)
+_SLOT = np.dtype([("keep", "u4"), ("alias", "u4"), ("outcome", "i8")], align=True)
+"""Walker's alias method: a slot gives its own outcome if 32 random bits are below `keep`, and
+otherwise `outcome`, which is number `alias`."""
 
 
 class SamplingTables(NamedTuple):
-    """A model made ready for sampling: a row for each pair, then two for the ways to start."""
+    """A model made ready for sampling: a row for each pair, then two for the ways to start.
+
+    An outcome is one number, so that one read fetches it. From its high bits to its low ones, it
+    has the next state's first pair, whether the episode ends, and 32 bits for the observation.
+    """
 
     offsets: Ints
-    outcomes: Any
+    outcomes: Ints
     rewards: Floats
-    slots: Any  # Walker's alias method: a slot gives its own outcome with chance `keep`.
+    slots: Any
     actions: Actions  # by observation
     deterministic: bool
 
@@ -50,23 +53,29 @@ class SimulatedWorld(World):
         return np.flatnonzero(self.of_states[1])
 
     def _start(self, anywhere: bool) -> int:
-        outcome = self.outcomes[self._sample(self.start_row + anywhere)]
-        self.row = as_index(outcome["row"]) >> 1
-        return as_index(outcome["seen"])
+        outcome = self._sample(self.start_row + anywhere)[1]
+        self.row = outcome >> 33
+        return outcome & 0xFFFF_FFFF
 
     def _move(self, A: int) -> tuple[int, float, bool, bool]:
         pair = self.row + A
-        i = np.uint64(pair if self.deterministic else self._sample(pair))
-        row = as_index(self.outcomes[i]["row"])
-        self.row = row >> 1
-        return as_index(self.outcomes[i]["seen"]), self.rewards[i], row & 1 == 1, False
+        if self.deterministic:
+            i, outcome = pair, as_index(self.outcomes[np.uint64(pair)])
+        else:
+            i, outcome = self._sample(pair)
+        self.row = outcome >> 33
+        return outcome & 0xFFFF_FFFF, self.rewards[np.uint64(i)], outcome >> 32 & 1 == 1, False
 
-    def _sample(self, row: int) -> int:
+    def _sample(self, row: int) -> tuple[int, int]:
+        """The number of a random outcome of this row, and that outcome."""
         bits, first = next_bits(self.outcome_stream), as_index(self.offsets[np.uint64(row)])
         own = first + below(bits, as_index(self.offsets[np.uint64(row + 1)]) - first)
-        slot = self.slots[np.uint64(own)]
-        alias = as_index(slot["alias"])
-        return own if uniform(bits) < slot["keep"] else alias
+        slot, outcome = self.slots[np.uint64(own)], as_index(self.outcomes[np.uint64(own)])
+        kept = bits >> 31 < as_index(slot["keep"])
+        return (
+            either(kept, own, as_index(slot["alias"])),
+            either(kept, outcome, as_index(slot["outcome"])),
+        )
 
 
 _tables: WeakKeyDictionary[MDP, SamplingTables] = WeakKeyDictionary()
@@ -79,13 +88,17 @@ def tabulate(mdp: MDP) -> SamplingTables:
     ends = n_moves + np.cumsum([len(starts), len(anywhere)])
     offsets = np.concatenate([mdp.offsets, ends]).astype(np.uint32)
     successor = np.concatenate([mdp.successor, starts, anywhere])
-    outcomes = np.zeros(ends[-1], _OUTCOME)
-    outcomes["seen"] = successor if mdp.observation is None else mdp.observation[successor]
-    outcomes["row"] = 2 * mdp.n_actions * successor
-    outcomes["row"][:n_moves] += mdp.ended
+    outcomes = successor.astype(np.int64) * mdp.n_actions << 33
+    outcomes += successor if mdp.observation is None else mdp.observation[successor]
+    outcomes[:n_moves] += mdp.ended.astype(np.int64) << 32
     evenly = np.full(len(anywhere), 1 / len(anywhere))
-    slots = np.zeros(ends[-1], _SLOT)
-    _fill_slots(offsets, np.concatenate([mdp.probability, mdp.start[starts], evenly]), slots)
+    keep = np.concatenate([mdp.probability, mdp.start[starts], evenly])
+    alias, slots = np.arange(len(keep)), np.zeros(len(keep), _SLOT)
+    _find_aliases(offsets, keep, alias)
+    keep = np.ceil(keep * 2**32)
+    alias[keep >= 2**32] = np.flatnonzero(keep >= 2**32)  # Such a slot gives its own either way.
+    slots["keep"] = keep.clip(0, 2**32 - 1)
+    slots["alias"], slots["outcome"] = alias, outcomes[alias]
     deterministic = bool((np.diff(mdp.offsets) == 1).all())
     return SamplingTables(
         offsets, outcomes, mdp.reward, slots, Actions(_available(mdp)), deterministic
@@ -106,20 +119,20 @@ def _available(mdp: MDP) -> Bools:
 
 
 @kernel
-def _fill_slots(offsets: Ints, probability: Floats, slots: Any) -> None:
-    """Give each row's outcomes equal slots, by topping up the light ones from the heavy ones."""
+def _find_aliases(offsets: Ints, keep: Floats, alias: Ints) -> None:
+    """Turn each row's probabilities into equal slots: top up the light ones from the heavy ones."""
     for row in range(len(offsets) - 1):
         first, end = as_index(offsets[row]), as_index(offsets[row + 1])
         for slot in range(first, end):
-            slots[slot]["keep"], slots[slot]["alias"] = probability[slot] * (end - first), slot
+            keep[slot] *= end - first
         heavy = first
         for slot in range(first, end):
             light = slot
-            while light <= slot and slots[light]["keep"] < 1:
-                while heavy < end and slots[heavy]["keep"] < 1:
+            while light <= slot and keep[light] < 1:
+                while heavy < end and keep[heavy] < 1:
                     heavy += 1
                 if heavy == end:
                     break
-                slots[light]["alias"] = heavy
-                slots[heavy]["keep"] -= 1 - slots[light]["keep"]
+                alias[light] = heavy
+                keep[heavy] -= 1 - keep[light]
                 light = heavy  # If it has become light and was passed already, top it up now.

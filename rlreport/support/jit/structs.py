@@ -90,6 +90,26 @@ def _as_index(number: Any) -> Any:
     return np.int64(number)
 
 
+def either(condition: bool, if_true: int, if_false: int) -> int:
+    """One of two integers, chosen without a branch that the processor would have to predict."""
+    return if_true if condition else if_false
+
+
+@compiled_form(either)
+def _either(condition: bool, if_true: int, if_false: int) -> Any:
+    return _select(condition, if_true, if_false)
+
+
+@intrinsic
+def _select(context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), emit
+
+
 def check_row(table: Any, S: int) -> None:
     """Stop compiled code that is given a state out of range. Python checks each index itself."""
 
