@@ -54,12 +54,12 @@ def tabulars(rows: list[list[str]], may_shrink: bool = False) -> Iterator[tuple[
     A table too long or too wide for a page is cut into parts, which repeat its header and its
     first column. If the caller shrinks what does not fit, a little more may go in one column.
     """
-    one_column = _COLUMN * (1.2 if may_shrink else 1)
     for columns in _bands([_Column.of(cells) for cells in zip(*rows, strict=True)]):
-        wide = _span([column.wrapped for column in columns]) > one_column
-        room = _PAGE if wide else one_column
         widths = [column.natural for column in columns]
-        if _span(widths) <= room:
+        nearly_fits = may_shrink and _span(widths) <= 1.2 * _COLUMN
+        wide = _span([column.wrapped for column in columns]) > _COLUMN and not nearly_fits
+        room = _PAGE if wide else _COLUMN
+        if nearly_fits or _span(widths) <= room:
             environment, width = "tabular", ""
             spec = "".join("r" if column.is_numeric else "l" for column in columns)
         else:
@@ -85,8 +85,11 @@ def tabulars(rows: list[list[str]], may_shrink: bool = False) -> Iterator[tuple[
 
 
 def _width(text: str) -> float:
-    """Capitals and symbols are wider than a digit, and a code point is about ten digits."""
-    return sum(map(_letter_width, text))
+    """Capitals and symbols are wider than a digit, and a code point is about ten digits.
+
+    Bold type, code and mathematics are wider than plain text.
+    """
+    return sum(map(_letter_width, text)) * (1.25 if isinstance(text, Formatted) else 1)
 
 
 @cache

@@ -77,6 +77,7 @@ class Document:
         self.notes: list[str] = []
         self._sections: dict[tuple[str, str], str] = {}
         self._shown: set[tuple[str, ...]] = set()
+        self._referred: set[tuple[str, str]] = set()
         self._place = [0] * 6
         self._tree = pandoc.read("".join(f"<div>{_simpler(page.html)}</div>" for page in pages))
         parts = {}
@@ -112,8 +113,12 @@ class Document:
             self._sections[page, anchor] = label
             self._sections.setdefault((page, ""), label)
             return [node("Header", level, attributes(label), words)]
+        if has_class(item, "rl-ref"):
+            self._referred.add((page, named(item, "title")))
         if shown := Float.of(item):
             if tuple(shown.labels) in self._shown:
+                if (page, shown.labels[0]) in self._referred:
+                    return []
                 return [node("Para", [text("See "), self._reference(shown.labels[0]), text(".")])]
             self._shown.add(tuple(shown.labels))
             for label in shown.labels:

@@ -10,7 +10,7 @@ from rlreport.publish.paper import cite, pandoc, zips
 from rlreport.publish.paper.booktabs import Formatted, tabulars
 from rlreport.publish.paper.document import Document, Float
 from rlreport.publish.paper.pandoc import Node, attributes, has_class, named, node, text
-from rlreport.publish.paper.tex import escape
+from rlreport.publish.paper.tex import character, escape
 from rlreport.publish.writeup import maths
 from rlreport.publish.writeup.pages import KINDS, Page
 from rlreport.publish.writeup.paths import TEMPLATES
@@ -54,7 +54,9 @@ def files(document: Document, template: list[Path]) -> dict[str, str | Path]:
         blocks += [_block(_OWN_STYLE)] * (not has_style) + [_block(zips.bibliography(bool(keys)))]
     names = cite.authors(report.author) if "for(author)" in active else [report.author]
     references = "\n".join(work.bibtex for work in document.works.values())
-    letters = json.dumps([abstract, blocks], ensure_ascii=False) + references
+    # BibTeX would cut a letter in half when it shortens a name such as Émile.
+    references = re.sub(r"(?m)^(@.*)|[^\0-\x7f]", lambda c: c[1] or character(c[0]), references)
+    letters = json.dumps([abstract, blocks], ensure_ascii=False)
     meta = {
         "title": node("MetaInlines", [_raw(escape(report.title))]),
         "author": {
@@ -204,6 +206,14 @@ class _Writer:
             note = [_raw("["), *notes, _raw("]")] if notes else []
             return [_raw(r"\cite"), *note, _raw(f"{{{keys}}}")]
         match item:
+            case {"t": "Span", "c": [[_, ["rl-numbered"], _], equation]}:
+                return list(equation)  # Braces round it would leave a space on the next line.
+            case {"t": "Strikeout" | "Underline" as kind, "c": words}:
+                return [
+                    _raw(r"\sout{" if kind == "Strikeout" else r"\underline{"),
+                    *words,
+                    _raw("}"),
+                ]
             case {"t": "Header", "c": [level, [label, *_], words]}:
                 return [node("Header", level, attributes(), words), _block(rf"\label{{{label}}}")]
             case {"t": "Image", "c": [_, _, [name, _]]}:
@@ -239,7 +249,12 @@ def _equation(tex: str, is_displayed: bool) -> str:
 
 def _inlines(blocks: list[Node]) -> list[Node]:
     """The words of some paragraphs, as one line."""
-    words = [word for part in blocks if part["t"] in ("Plain", "Para") for word in part["c"]]
+    words = []
+    for block in blocks:
+        if block["t"] == "Div":
+            words += _inlines(block["c"][1])
+        elif block["t"] in ("Plain", "Para"):
+            words += block["c"]
     return [{"t": "Space"} if word["t"] in ("SoftBreak", "LineBreak") else word for word in words]
 
 

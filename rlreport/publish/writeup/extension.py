@@ -160,13 +160,15 @@ class _Numbering(_Step, Treeprocessor):
         self._taken = {element.attrib["id"] for element in root.iter() if "id" in element.attrib}
         for place, equation in enumerate(list(filter(_is_equation, root.iter())), start=1):
             name = equation.attrib.pop("id", "") or unique(f"equation-{place}", self._taken)
-            self._number_equation(equation, name)
+            number = self._number_equation(equation, name)
+            for link in root.iterfind(f".//a[@href='#{name}']") if number else ():
+                link.text = link.text and re.sub(r"\(\d+\)", f"({number})", link.text)
         for box in list(root.iter("div")):
             if "admonition" in _classes(box) and (kinds := _BOXES & _classes(box)):
                 self._number_box(box, min(kinds))
 
-    def _number_equation(self, equation: Element, name: str) -> None:
-        """Turn the element into a row that holds the equation and a link with its number."""
+    def _number_equation(self, equation: Element, name: str) -> str:
+        """Turn the element into a row with the equation and a link, and return its number."""
         tag = "span" if equation.tag == "span" else "div"
         inner = Element(tag, {"class": "arithmatex"})
         display = maths.display(maths.standard(_tex_of(equation)))
@@ -189,6 +191,7 @@ class _Numbering(_Step, Treeprocessor):
         if not self.page.for_paper:
             link = SubElement(equation, "a", {"class": "rl-number", "href": f"#{name}"})
             link.text = f"({number})" if number else "¶"
+        return number
 
     def _numbered_row(self, row: str, is_starred: bool, anchor: str) -> tuple[str, str]:
         """A row without the commands that number it, and its number or `""`."""

@@ -188,13 +188,19 @@ class Citations:
 
 def _work(key: str, kind: str, written: dict[str, str]) -> Work:
     """An entry as BibTeX's standard styles can print it, whichever program wrote it."""
-    fields = {_AS_BIBTEX.get(name, name): value for name, value in written.items() if value}
+    fields = {
+        _AS_BIBTEX.get(name, name): re.sub(r"\{\\noopsort\{[^{}]*\}\}", "", value)
+        for name, value in written.items()
+        if value
+    }
     fields.setdefault("year", fields.get("date", "")[:4])
     if not any(name in fields for name in _PLACE):
         eprint = fields.get("eprint") and f"{fields.get('archiveprefix', '')} {fields['eprint']}"
         link = rf"\url{{{fields['url']}}}" if "url" in fields else ""
         fields["howpublished"] = eprint or link
         kind = "misc" if fields["howpublished"] else kind
+    if "journal" in fields:
+        fields.pop("publisher", None)
     kept = {name: fields[name] for name in _PRINTED if fields.get(name)}
     for name, value in kept.items():
         if name not in ("url", "doi") and r"\url" not in value:

@@ -59,8 +59,8 @@ def test_a_label_can_be_referred_to_before_and_after_it():
 
 def test_a_page_goes_on_from_the_numbers_and_definitions_of_another():
     _, numbers = convert('$\\def\\V{v}$ $$a \\label{a}$$\n\n!!! theorem "One"\n\n    Text.')
-    html = converted('$$\\V$$ \\eqref{a}\n\n!!! theorem "Two"\n' + numbers.as_comment())
-    assert squeezed(html) == "v(2)(1)Theorem2.Two"
+    page = '$$\\V$$ \\eqref{a} [by (1)](#equation-1)\n\n!!! theorem "Two"\n'
+    assert squeezed(converted(page + numbers.as_comment())) == "v(2)(1)by(2)Theorem2.Two"
 
 
 @pytest.mark.parametrize(
