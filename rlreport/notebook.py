@@ -152,9 +152,13 @@ class _CellPickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._cell = str(cell)
 
     def reducer_override(self, value: Any) -> Any:
-        # A kernel names each cell after its own process, so a restart would retrain everything.
-        if isinstance(value, CodeType) and not Path(value.co_filename).is_file():
-            return self.dispatch_table[CodeType](value.replace(co_filename=self._cell))
+        # Errors need a file's name, which cloudpickle may drop. A kernel's own name for a cell
+        # will not do: it changes at each restart, and that would retrain everything.
+        if isinstance(value, CodeType):
+            build, fields = self.dispatch_table[CodeType](value)
+            file = value.co_filename if Path(value.co_filename).is_file() else self._cell
+            names = (value.co_filename, "<dynamic-code>")
+            return build, tuple(file if field in names else field for field in fields)
         # As in a file, a generator that was made with no seed gets the seed of each run.
         if isinstance(value, np.random.Generator):
             entropy = getattr(value.bit_generator.seed_seq, "entropy", None)

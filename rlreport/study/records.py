@@ -195,7 +195,7 @@ class Experiment:
         own: Whether the method is the user's own function.
         properties: What the method declares about itself. `iteration` is `sweep` for a planner
             that improves its policy in every sweep, and `round` for one that evaluates each policy
-            in full. `final_only` marks a user's function that shows its table only when it ends.
+            in full. `final_only` marks a user's learner whose table could be seen only at the end.
             `family` is what a title calls a learner's family of methods, such as `MC`.
         choose_by: The score whose mean chooses the best cell. A prediction's is its `error`.
         show: The extra figures that were asked for, or `["nothing"]`.

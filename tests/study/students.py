@@ -28,6 +28,13 @@ def final_q_learning(env, gamma, episodes):
     return Q, "and something else"
 
 
+def late_q_learning(env, gamma, episodes, in_place=False):
+    """What it returns is not the table that it learns in."""
+    doubled = np.zeros((env.observation_space.n, env.action_space.n))
+    *_, Q = array_q_learning(env, gamma, episodes)
+    return np.multiply(Q, 2, out=doubled if in_place else None)
+
+
 def dict_monte_carlo(environment, num_episodes=300, discount_factor=1.0, eps=0.2):
     rng, n = np.random.default_rng(), environment.action_space.n
     Q, counts = defaultdict(lambda: np.zeros(n)), defaultdict(int)

@@ -48,6 +48,8 @@ def stored(tmp_path_factory):
         tmp_path_factory.mktemp("students"),
         named("yields", "array_q_learning", "lake", short),
         named("returns", "final_q_learning", "lake", short),
+        named("late", "late_q_learning", "lake", short + '\nchoose_by = "mean_return"'),
+        named("filled", "late_q_learning", "lake", short + "\nin_place = true"),
         named("half", "final_q_learning", "lake", "gamma = 1\nepisodes = 10"),
         named("no model", "array_q_learning", "corridor", short),
         named("dict", "dict_monte_carlo", "cards", "num_episodes = 3000\neps = [0.1, 0.3]"),
@@ -86,8 +88,18 @@ def test_a_generator_gets_the_curve_that_shorter_runs_would_end_on(stored):
     assert stored.curve(runs(stored, "yields"), "episodes")[0].tolist() == [10, 20, 30, 40, 50, 60]
 
 
-def test_a_function_that_only_returns_gets_final_scores_and_training_returns(stored):
-    final, whole = runs(stored, "returns"), runs(stored, "yields")
+def test_a_function_that_only_returns_gets_the_curves_of_the_same_one_that_yields(stored):
+    for column in CURVE_COLUMNS:
+        final, whole = (stored.curve(runs(stored, n), column) for n in ("returns", "yields"))
+        np.testing.assert_array_equal(final, whole)
+    assert not stored.experiments["returns"].properties
+
+
+@pytest.mark.parametrize("name", ["late", "filled"])
+def test_a_table_that_is_made_at_the_end_gets_final_scores_and_training_returns(stored, name):
+    final, whole = runs(stored, name), runs(stored, "yields")
+    assert stored.experiments[name].properties == {"final_only": True}
+    assert stored.experiments[name].choose_by == "return"
     assert np.isnan(stored.curve(final, "return")[:, :-1]).all()
     assert final[["mean_return", "solved_steps"]].isna().all(axis=None)
     for column in ("training_return", "episode_length"):

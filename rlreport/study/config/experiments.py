@@ -139,11 +139,10 @@ def _seeds(table: dict[str, Any], offset: int) -> tuple[tuple[int, int], tuple[i
 
 
 def _measure(method: Method, asked: str) -> str:
-    """The score that chooses the best cell. A method with no curve is chosen by its return."""
+    """The score that chooses the best cell. A planner has no scores over training."""
     if method.kind == "prediction":
         return "error"
-    has_curve = method.kind == "control" and not method.properties.get("final_only")
-    return "return" if asked in ("mean_return", "solved_steps") and not has_curve else asked
+    return "return" if method.kind == "planner" and asked != "success" else asked
 
 
 def _among(axes: Choices, names: list[str]) -> list[str]:

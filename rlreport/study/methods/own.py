@@ -134,6 +134,5 @@ def _inspect(reference: str, kind: Kind | None, renamed: dict[str, str]) -> dict
     parameters = read_parameters(function, kind, renamed, _RESERVED)
     return {
         "described": (kind, short),
-        "properties": {} if parameters.yields else {"final_only": True},
         "parameters": parameters,
     }

@@ -1,5 +1,6 @@
 """Run a user's learner on a recording environment, and return what ours return."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,11 +13,14 @@ from rlreport.errors import InputError
 from rlreport.learning.recording import Recorder
 from rlreport.learning.results import Checkpoints, Prediction, Run, checkpoints_of
 from rlreport.mdp import MDP, Bools, Floats, Ints
+from rlreport.mdp.tables import read_table
 from rlreport.study.methods import readings
 from rlreport.study.methods.recorded import Account, RecordedEnv, RecordedModel, StopLearning
 from rlreport.study.records import Kind
 from rlreport.support import seeding
 from rlreport.support.timing import timed
+from rlreport.usercode import variables
+from rlreport.usercode.bytecode import is_users_code
 from rlreport.usercode.parameters import Parameters
 from rlreport.usercode.tables import Tables, given_policy, values_of
 
@@ -26,7 +30,7 @@ class _Snapshot(NamedTuple):
 
     Attributes:
         totals: Its episodes, its steps, and the steps and the rewards of its finished episodes.
-        table: Its Q or V. `None` for a function that shows its table only when it returns.
+        table: Its Q or V. `None` if it could not be seen.
         given: Which entries the table has.
         visits: How often it had taken each action. Kept only if a table of Q is square.
     """
@@ -35,6 +39,39 @@ class _Snapshot(NamedTuple):
     table: Floats | None
     given: Bools | None
     visits: Ints | None
+
+
+class _Variables:
+    """Copies of the tables among the variables of a function that shows its own only at the end."""
+
+    def __init__(self, env: Any) -> None:
+        self._env = env
+        self._copies: list[tuple[variables.Variable, list[tuple[Floats, Bools]]]] | None = None
+
+    def copy(self) -> None:
+        """Take a checkpoint. It must be called from inside the user's function."""
+        if self._copies is None:
+            frames = variables.callers(inspect.currentframe())
+            found = variables.variables([f for f in frames if is_users_code(f.f_code)])
+            self._copies = [(one, []) for one in found if variables.may_be_table(one.get())]
+        kept = []
+        for variable, copies in self._copies:
+            with suppress(InputError):
+                copies.append(read_table(self._env, variable.get()))
+                kept.append((variable, copies))
+        self._copies = kept
+
+    def history_of(self, returned: Floats, visits: Ints) -> list[tuple[Floats, Bools]]:
+        """The copies of the variable that ends as the `returned` table, if one was learned."""
+        self.copy()
+        for _, (*copies, (last, _)) in self._copies or []:
+            if copies and np.array_equal(last, returned):
+                # One that stood still, and then changed nearly everywhere, was filled at the end.
+                stood_still = len(copies) > 1 and np.array_equal(copies[0][0], copies[-1][0])
+                changed = (copies[-1][0] != last).reshape(len(last), -1) & (visits > 0)
+                if not (stood_still and 2 * changed.sum() > np.count_nonzero(visits)):
+                    return copies
+        return []
 
 
 def run(
@@ -52,7 +89,7 @@ def run(
 ) -> Prediction:
     """Train a user's function on `world`, a model or an environment. In control, return a `Run`.
 
-    For a function that does not yield, the checkpoints have only the last table and its measures.
+    If its table cannot be seen while it trains, the checkpoints have the last table alone.
     """
     unit = "episodes" if settings["episodes"] else "steps"
     stop_at_budget = parameters.yields and unit not in parameters.names
@@ -60,6 +97,7 @@ def run(
     env = RecordedModel(world, account) if isinstance(world, MDP) else RecordedEnv(world, account)
     tables = Tables(function, env, "q" if kind == "control" else None)
     snapshots: list[_Snapshot] = []
+    hidden = None if parameters.yields else _Variables(env)
     errors: list[InputError] = []
 
     def seed_exploration() -> None:
@@ -70,6 +108,8 @@ def run(
     def at_checkpoint() -> None:
         """It is called inside the user's function, which might catch an ordinary error."""
         try:
+            if hidden:
+                hidden.copy()
             snapshots.append(_snapshot(env, account, tables, parameters.yields))
         except InputError as error:
             errors.append(error)
@@ -98,9 +138,12 @@ def run(
 
     # A function that stopped early keeps its last table at the later checkpoints.
     last = _snapshot(env, account, tables, parameters.yields, is_last=True)
-    later = last if parameters.yields else last._replace(table=None)
-    snapshots += [*[later] * (len(checkpoints) - len(snapshots) - 1), last]
     visits, tries = _counts(env, account)
+    if hidden and snapshots:
+        for k, (seen, given) in enumerate(hidden.history_of(tables.latest(), visits)):
+            snapshots[k] = snapshots[k]._replace(table=_masked(seen, env), given=given)
+    later = last._replace(table=None) if snapshots and snapshots[0].table is None else last
+    snapshots += [*[later] * (len(checkpoints) - len(snapshots) - 1), last]
     policies = None
     if kind == "control":
         try:
@@ -150,12 +193,16 @@ def _snapshot(
         table, given = tables.latest_entries()
     elif yields:
         table, given = np.zeros(shape), np.ones(shape, bool)
-    if table is not None and table.ndim == 2:
-        table[~env.available] = -np.inf
+    table = None if table is None else _masked(table, env)
     totals = account.episodes, account.steps, account.lengths, account.earned
     return _Snapshot(
         totals, table, given, _counts(env, account)[0] if len(set(shape)) == 1 else None
     )
+
+
+def _masked(table: Floats, env: Any) -> Floats:
+    """The table, with `-inf` for the actions that are known not to be available."""
+    return np.where(env.available, table, -np.inf) if table.ndim == 2 else table
 
 
 def _counts(env: Any, account: Account) -> Ints:

@@ -46,7 +46,7 @@ def score(cell: Cell, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
         curve |= {"success": scored.success, "return": scored.expected_return}
         scores |= truth.last_scores(scored)
         scores["mean_return"] = _mean_over_training(scored.expected_return, cell.checkpoints)
-        if model and not cell.method.properties.get("final_only"):
+        if model and len(points.policies) == len(points):
             column, level = truth.threshold(cell.task, seed if cell.task.varies else 0)
             reached = points.steps[curve[column] >= level - 1e-9 * abs(level)]
             scores["solved_steps"] = reached[0] if len(reached) else None
@@ -67,7 +67,8 @@ def example(cell: Cell, seed: int) -> dict[str, Any]:
     arrays = {name: getattr(result, name) for name in ("values", "q", "visits")}
     if np.isnan(result.q).all():  # A user's predictor may have V alone.
         del arrays["q"]
-    arrays |= {"checkpoint_episodes": points.episodes, "checkpoint_steps": points.steps}
+    seen = slice(-len(points.policies if scored else points.values), None)
+    arrays |= {"checkpoint_episodes": points.episodes[seen], "checkpoint_steps": points.steps[seen]}
     if not scored:
         arrays["checkpoint_values"] = points.values
         if model:
@@ -127,8 +128,6 @@ def _mean_over_training(returns: Floats, checkpoints: Sequence[int]) -> float:
 def _early_and_late(cell: Cell) -> list[int]:
     """Up to `EXAMPLE_CHECKPOINTS` of the checkpoints, closest together at the start."""
     checkpoints = cell.checkpoints
-    if cell.method.properties.get("final_only"):
-        return [checkpoints[-1]]
     if len(checkpoints) <= EXAMPLE_CHECKPOINTS:
         return list(checkpoints)
     first = max(checkpoints[0], checkpoints[-1] / 1000)  # Before that, little has been learned.

@@ -4,7 +4,7 @@ import io
 import itertools
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import IO, Any
 
@@ -43,12 +43,7 @@ _LEAST_ROUNDED = 10**12
 
 def write(trained: Trained, output: Output) -> None:
     """Stage the manifest and everything under `metrics/`."""
-    experiments, records = list(trained.plan.study.experiments), dict(trained.tasks)
-    for unscored in diagnostics.warn(trained):
-        shown = list(dict.fromkeys([*unscored.show, "training_return"]))
-        experiments[experiments.index(unscored)] = replace(unscored, show=shown)
-        for cell in trained.plan.cells[unscored.name]:
-            records[cell.task] = replace(records[cell.task], no_model=diagnostics.NOT_COPIED)
+    experiments, records = diagnostics.review(trained)
     seeds = {
         e.name: {
             stage: {"first": first, "count": count}
@@ -63,7 +58,7 @@ def write(trained: Trained, output: Output) -> None:
     _write_runs(trained, output)
 
     arrays: dict[str, Any] = {}
-    tasks = [_task(task, f"task-{n}/", arrays) for n, task in enumerate(records.values())]
+    tasks = [_task(task, f"task-{n}/", arrays) for n, task in enumerate(records)]
     examples: list[dict[str, Any]] = []
     for experiment in experiments:
         for run in example_runs(experiment, trained.best[experiment.name]):
