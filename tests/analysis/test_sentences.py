@@ -378,3 +378,27 @@ def test_findings_over_an_environments_tasks(tmp_path, easy, hard):
     }
     for name, words in expected.items():
         assert words in report[name].finding
+
+
+def test_runs_with_no_score_are_in_no_ranking(data):
+    data.learn(data.rows("SARSA"), [np.nan])
+    data.learn(data.rows("MC control"), [np.nan])
+    report = data.report()
+    assert [row[0] for row in report["race-a-curves"].table[1:]] == ["Q-learning"]
+    for exhibit in report:
+        assert "–" not in exhibit.finding, exhibit.name
+
+
+def test_actions_are_called_wrong_only_where_they_were_measured(data):
+    data.set(data.rows("value iteration"), agreement=np.nan, error=np.nan)
+    assert "optimal" not in data.report()["value-against-policy-iteration"].finding
+    data.set(data.rows("policy iteration", "b"), agreement=0.8)
+    finding = data.report()["value-against-policy-iteration"].finding
+    assert finding.endswith("Some actions are not optimal with policy iteration on B.")
+
+
+def test_a_faster_learner_is_credited_with_the_tasks_on_which_it_is(data):
+    for task, backups in {"a": 900, "b": 1}.items():
+        data.set(data.rows("value iteration", task), backups=backups)
+        data.learn(data.rows("Q-learning", task), [100])
+    assert "enough for Q-learning (on A)" in data.report()["samples"].finding

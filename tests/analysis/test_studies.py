@@ -215,3 +215,21 @@ def test_an_optimum_that_knows_the_steps_left_is_explained(tmp_path):
     forest = 'task = "forest", max_steps = 3'
     found = report(tmp_path, forest, 'method = "solve"; gamma = 0.99')
     assert "depend on the steps left" in found["task-scores"].finding
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "labels"),
+    [
+        ("episodes = 5", "steps = 9", ["5 episodes", "9 steps"]),
+        ("steps = 9", "steps = 9; final_epsilon = 0.01", ["constant ε", "final ε = 0.01"]),
+        (
+            "steps = 9; final_epsilon = 0.01",
+            "steps = 9; final_epsilon = 0.01; epsilon_decay = 0.5",
+            ["linear ε decay", "ε decay = 0.5"],
+        ),
+    ],
+)
+def test_a_legend_tells_experiments_apart_by_what_they_set(tmp_path, first, second, labels):
+    both = (f'method = "sarsa"; gamma = 0.9; seeds = 1; {own}' for own in (first, second))
+    curves = report(tmp_path, 'map = ["SFG"]', *both)["learners-task-curves"].data["curve"]
+    assert list(curves.unique()) == [f"SARSA, {label}" for label in labels]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rlreport.analysis import charts, findings, words
 from rlreport.analysis.charts import Chart, GridMap, Lines, QTable, are_numerals, path_through
@@ -79,7 +80,7 @@ def _values(found: list[Runs], name: str, layout: Layout) -> Exhibit:
     acts = acts and (on_line or not are_numerals(layout.actions))
     for runs, part in zip(found, parts, strict=True):
         if acts and runs.experiment.kind == "planner" and _has(runs, "q"):
-            best = np.array(states.greedy_names(task, arrays_of(runs)["q"]))[part["state"]]
+            best = _with_ties(runs)[part["state"]]
             if on_line and not found[1:]:
                 part["tied"] = best
             elif not on_line:
@@ -102,6 +103,13 @@ def _values(found: list[Runs], name: str, layout: Layout) -> Exhibit:
         data=pd.concat(parts, ignore_index=True),
         chart=chart,
     )
+
+
+def _with_ties(runs: Runs) -> NDArray[np.str_]:
+    """The action of a planner's policy in each state, with any that its values make as good."""
+    task, q, policy = runs.task, arrays_of(runs)["q"], arrays_of(runs)["policy"]
+    is_greedy = states.is_best(q)[np.arange(len(q)), policy]
+    return np.where(is_greedy, states.greedy_names(task, q), action_names(task, policy))
 
 
 def _start(runs: Runs) -> str:

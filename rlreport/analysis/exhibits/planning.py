@@ -26,6 +26,8 @@ _COUNTS = ["iterations", "sweeps", "backups", "error", "agreement"]
 
 def residuals(planners: list[Runs]) -> Iterator[Exhibit]:
     """The largest change in each sweep, for the planners on one task."""
+    if not (planners := [runs for runs in planners if runs["checkpoints"]]):
+        return
     task, parts, sweeps = planners[0].task, [], {}
     for label, cell in curves.each_cell(planners).items():
         if (run := cell.table.iloc[:1])["checkpoints"].iloc[0]:
