@@ -36,15 +36,14 @@
     dialog.showModal();
   }
 
-  // On a phone the theme locks the page while the search is open, and then scrolls back to where
-  // the reader was. So the search is closed first, and the link is followed after that.
+  // On a phone the theme locks the page while the search is open. A tap on a result closes it,
+  // and the theme then scrolls back to where the reader was. So the link is followed after that.
   function followOnceUnlocked(link) {
     const unlocking = new MutationObserver(() => {
       unlocking.disconnect();
       location.assign(link.href);
     });
     unlocking.observe(document.body, { attributeFilter: ["data-md-scrolllock"] });
-    document.getElementById("__search").click();
   }
 
   document.addEventListener("click", (event) => {

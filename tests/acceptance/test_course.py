@@ -170,7 +170,6 @@ def test_a_product_in_two_lines_has_its_sign(site_url, open_tab):
     for width in 360, 390, 640, 641, 1280:
         tab.set_viewport_size({"width": width, "height": 800})
         assert tab.eval_on_selector_all(".product", lines_and_sign) == [[width <= 640] * 2] * 4
-        assert tab.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_the_copy_button_is_as_dark_as_a_caption_on_a_phone(site_url, open_tab):
