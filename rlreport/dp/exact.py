@@ -53,7 +53,7 @@ def solve(mdp: MDP, gamma: float, tol: float = 1e-8) -> Solution:
     if gamma == 1:
         model = Undiscounted(bellman, Work())
         model.check_bounded()
-        return model.iterate_policies(model.guess())
+        return model.iterate_policies(model.guess(), tol)
     best = modified_policy_iteration(bellman, tol, Work())
     bellman.check_precision(best.bound or 0.0, best.values, tol)
     return best

@@ -3,14 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlreport.dp.engine.backups import Bellman, Lookahead, largest
+from rlreport.dp.engine.backups import Bellman, Lookahead
 from rlreport.dp.engine.graph import Graph
+from rlreport.dp.engine.undiscounted import greedy_way_out
 from rlreport.errors import InputError
 from rlreport.mdp import MDP, Floats, Ints
 from rlreport.mdp.arrays import numbers
-
-TIE = 1e-13
-"""At gamma 1, action values tie when they differ by this share of the largest state value."""
 
 
 def action_values(mdp: MDP, values: ArrayLike, gamma: float) -> Floats:
@@ -51,14 +49,6 @@ def greedy(bellman: Bellman, values: Floats) -> Lookahead:
         way_out = greedy_way_out(bellman, Graph(bellman.mdp), ahead.q)
         np.copyto(ahead.policy, way_out, where=way_out >= 0)
     return ahead
-
-
-def greedy_way_out(bellman: Bellman, graph: Graph, q: Floats) -> Ints:
-    """A greedy policy that ends the episode, or rests where that is best; -1 where none does."""
-    best = q.max(axis=1, keepdims=True)
-    slack = TIE * largest(best) + 2 * bellman.rounding(best)
-    tied = q >= best - slack
-    return graph.way_out(tied, graph.resting(tied & (abs(best) <= slack)))
 
 
 def _as_values(mdp: MDP, values: ArrayLike) -> Floats:

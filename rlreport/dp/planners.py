@@ -8,8 +8,8 @@ import numpy as np
 from rlreport.dp import boxes
 from rlreport.dp.engine.backups import Bellman
 from rlreport.dp.engine.discounted import iterate_policies
-from rlreport.dp.engine.undiscounted import Undiscounted
-from rlreport.dp.operators import greedy, greedy_way_out
+from rlreport.dp.engine.undiscounted import Undiscounted, greedy_way_out
+from rlreport.dp.operators import greedy
 from rlreport.dp.solution import MAX_SWEEPS, Solution, Work
 from rlreport.errors import ConvergenceError, InputError
 from rlreport.mdp import MDP, Floats, Ints
@@ -91,7 +91,8 @@ def policy_iteration(
     $$\pi_{k+1}(s) = \arg\max_a \sum_{s', r} p(s', r \mid s, a) \, [r + \gamma \, v_{\pi_k}(s')]$$
 
     Each evaluation starts from the values of the one before. An action is kept unless another is
-    better by more than rounding, so ties cannot make the policies cycle.
+    better by more than rounding, so ties cannot make the policies cycle. Only at the end do ties go
+    to the first action.
 
     Args:
         mdp: The model.
@@ -218,14 +219,17 @@ class _StoppingRule:
         bellman = self._bellman
         residual = bellman.sweep(values, ahead := bellman.blank())
         if self.undiscounted and self._owes_tol:
-            exact = self.undiscounted.iterate_policies(policy)
+            exact = self.undiscounted.iterate_policies(policy, self._tol)
         elif self.undiscounted:
             way_out = self._way_out(self.undiscounted, values, ahead.q)
-            return work.close(values, ahead.q, way_out, None)
+            return work.close(
+                values, ahead.q, self.undiscounted.first_of_ties(way_out, ahead.q), None
+            )
         elif self._owes_tol and residual > bellman.goal(self._tol, values):
             exact = iterate_policies(bellman, self._tol, ahead.best, Work())
         else:
-            exact = Work().close(values, ahead.q, policy, bellman.bound(residual, values))
+            bellman.break_ties(values, ahead)
+            exact = Work().close(values, ahead.q, ahead.policy, bellman.bound(residual, values))
         if self._owes_tol:
             bellman.check_precision(exact.bound or 0.0, exact.values, self._tol)
         return work.close(exact.values, exact.q, exact.policy, exact.bound)

@@ -1,6 +1,7 @@
 """Turn per-action matrices, as pymdptoolbox takes them, into flat arrays of outcomes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from rlreport.support import validation
 SUM_TOLERANCE = 1e-6
 """How far probabilities may sum from 1: enough for float32, too little for 0.33 three times."""
 
+AXES = {"ass": ("[a, s, s']", 0), "sas": ("[s, a, s']", 1), "ssa": ("[s, s', a]", 2)}
+"""For each value of `axes`, how an array is indexed, and which axis holds the action."""
+
 
 def numbers(name: str, value: Any) -> NDArray[np.float64]:
     """`value` as a dense array of floats."""
@@ -19,6 +23,13 @@ def numbers(name: str, value: Any) -> NDArray[np.float64]:
         return np.asarray(value.toarray() if _is_sparse(value) else value, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a rectangular array of numbers: {error}") from None
+
+
+def without_rounding(chances: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The probabilities, with 0 for any that rounding took below it, as in `1 - 0.9 - 0.1`."""
+    if not (below := chances < 0).any():
+        return chances
+    return np.where(below & (chances >= -SUM_TOLERANCE), 0.0, chances)
 
 
 def frozen(name: str, value: Any, dtype: Any) -> NDArray[Any]:
@@ -62,9 +73,9 @@ def outcomes(
             "P is a table of (probability, next state, reward, ended), not a matrix for each "
             "action: use MDP.from_table(P)"
         )
-    if validation.choice("axes", axes, ("ass", "sas")) == "sas":
-        P = _action_first("P", P)
-        R = _action_first("R", R) if _is_per_move(R) else R
+    if axes != "ass":
+        P = _action_first("P", P, axes)
+        R = _action_first("R", R, axes) if _is_per_move(R) else R
     moves = _matrices("P", P)
     n_actions, n_states = len(moves), moves[0].shape[0]
     validation.table_size(n_states, n_actions)
@@ -84,6 +95,8 @@ def outcomes(
         by_pair = _pair_rewards(R, n_states, n_actions)
         reward = by_pair[state, action]
     is_paid = _pays_in_terminal_states(by_pair, ends, terminal_reward)
+    is_taken = ~ends[state] & (table.data != 0) & (reward != -np.inf)
+    check_all_used(range(n_actions), action[is_taken])
     return {
         "n_states": n_states,
         "n_actions": n_actions,
@@ -94,6 +107,27 @@ def outcomes(
         "ended": ends[state] if is_paid else ends[table.indices],
         "start": _start(start, ends),
     }
+
+
+def check_all_used(actions: Sequence[Any], taken: NDArray[Any]) -> None:
+    """Refuse an action whose number is not among those `taken` by the possible outcomes."""
+    counts = np.bincount(taken, minlength=len(actions))
+    if counts.any() and not counts.all():
+        raise InputError(
+            f"action {actions[counts.argmin()]!r} is not available in any state: it has no "
+            "outcomes. Check how it is spelt, or leave it out"
+        )
+
+
+def suggest_axes(P: Any, axes: str) -> str:
+    """Advice for a `P` that is probabilities in another order of axes, but not in this one."""
+    fitting = {}
+    for order, (indexed, _) in AXES.items():
+        with suppress(InputError):
+            totals = _action_first("P", P, order).sum(axis=2)
+            if (np.minimum(abs(totals), abs(totals - 1)) <= SUM_TOLERANCE).all():
+                fitting[order] = f'; if it is P{indexed}, give axes = "{order}"'
+    return "" if axes in fitting else "".join(fitting.values())
 
 
 def _is_sparse(value: Any) -> bool:
@@ -119,13 +153,13 @@ def _is_per_move(R: Any) -> bool:
     return _is_sparse(first) or numbers("R", first).ndim == 2
 
 
-def _action_first(name: str, value: Any) -> NDArray[np.float64]:
-    array = numbers(name, value)
-    if array.ndim != 3 or array.shape[0] != array.shape[2]:
+def _action_first(name: str, value: Any, axes: str) -> NDArray[np.float64]:
+    array, (indexed, action_axis) = numbers(name, value), AXES[axes]
+    if array.ndim != 3 or len(set(np.delete(array.shape, action_axis))) > 1:
         raise InputError(
-            f'with axes = "sas", {name} must be {name}[s, a, s\'], but it has shape {array.shape}'
+            f'with axes = "{axes}", {name} must be {name}{indexed}, but it has shape {array.shape}'
         )
-    return array.swapaxes(0, 1)
+    return np.moveaxis(array, action_axis, 0)
 
 
 def _matrices(name: str, value: Any) -> list[Any]:
@@ -140,10 +174,7 @@ def _matrices(name: str, value: Any) -> list[Any]:
         raise InputError(f"{form}, but it is empty")
     for action, part in enumerate(parts):
         if part.ndim != 2 or part.shape != (parts[0].shape[0],) * 2:
-            message = f"{form}, but {name}[{action}] has shape {part.shape}"
-            if part.ndim == 2 and part.shape[1] == len(parts):
-                message += f'; if it is {name}[s, a, s\'], give axes = "sas"'
-            raise InputError(message)
+            raise InputError(f"{form}, but {name}[{action}] has shape {part.shape}")
     return [sparse.csr_array(part, dtype=np.float64) for part in parts]
 
 

@@ -11,7 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from rlreport.errors import InputError
 from rlreport.mdp import names, rules, search
-from rlreport.mdp.arrays import SUM_TOLERANCE, frozen, handed_over, outcomes
+from rlreport.mdp.arrays import (
+    AXES,
+    SUM_TOLERANCE,
+    frozen,
+    handed_over,
+    outcomes,
+    suggest_axes,
+    without_rounding,
+)
 from rlreport.mdp.layout import Layout
 from rlreport.support import validation
 
@@ -138,10 +146,12 @@ class MDP:
         Args:
             outcomes: `outcomes(state, action)` yields, or returns a list of,
                 `(probability, next state, reward, ended)`. With none, the action is not available.
+                It lists every outcome, and must not draw one at random.
             start: A state, a list of equally likely states, or a dict of probabilities.
             actions: A list, or a function that lists the actions available in a state.
             goal: The state whose entry is a success, a list of them, or a function that tells
-                whether a state is one. With none, the task has no success rate.
+                whether a state is one. Each that is named must be a state that the rules reach.
+                With no goal, the task has no success rate.
             layout: How to draw the states: `"grid"` if each is a `(row, column)`, `"line"`, a
                 function that gives a state's `(row, column)`, or a `Grid` or a `Line` with titles.
             max_steps: The task's own step limit.
@@ -176,8 +186,8 @@ class MDP:
         Args:
             P: `P[state][action]` lists `(probability, next state, reward, ended)`. An action that
                 is left out is not available, and a state that only ends episodes may be left out.
-            start: As in `from_outcomes`, or a float probability for each state. By default,
-                uniform over the states that are not terminal.
+            start: As in `from_outcomes`, or a probability for each state. By default, uniform over
+                the states that are not terminal. A list that can be read in two ways is refused.
             goal: As in `from_outcomes`.
             layout: As in `from_outcomes`.
             max_steps: The task's own step limit.
@@ -214,7 +224,8 @@ class MDP:
                 agent collects it there, in one last step, so it is that state's value.
                 `"ignored"`: the episode ends on entry. You must choose unless that reward is 0
                 or the one that all states share, and then it is ignored.
-            axes: `"sas"` if the arrays are `P[s, a, s']` and `R[s, a, s']`, as in QuantEcon.
+            axes: The order of the axes of `P`, and of an `R` with three. `"sas"` is `P[s, a, s']`,
+                as in QuantEcon, and `"ssa"` is `P[s, s', a]`, as in R's MDPtoolbox.
 
         Examples:
             >>> from rlreport import MDP
@@ -222,7 +233,11 @@ class MDP:
             >>> MDP.from_arrays(P, [[5, 10], [-1, 2]]).start
             array([0.5, 0.5])
         """
-        return cls(**handed_over(outcomes(P, R, start, terminal, terminal_reward, axes)))
+        axes = validation.choice("axes", axes, AXES)
+        try:
+            return cls(**handed_over(outcomes(P, R, start, terminal, terminal_reward, axes)))
+        except InputError as error:
+            raise InputError(f"{error}{suggest_axes(P, axes)}") from None
 
     def endless(self) -> Self:
         """The same table with no outcome marked as an end, so every episode goes on for ever.
@@ -328,7 +343,7 @@ class MDP:
 
     def _drop_impossible(self) -> None:
         """Drop outcomes that never happen, and all those of an action that is forbidden."""
-        kept = self.probability != 0
+        kept = without_rounding(self.probability) != 0
         if (forbidding := kept & (self.reward == -np.inf)).any():
             allowed = np.ones(self.n_states * self.n_actions, dtype=bool)
             allowed[_pair_of(self, np.flatnonzero(forbidding))] = False
@@ -347,6 +362,7 @@ class MDP:
 
     def _normalise(self) -> None:
         """Make probabilities that nearly sum to 1 do so."""
+        self._store("start", without_rounding(self.start))
         total = self.start.sum()
         if not ((self.start >= 0).all() and abs(total - 1) <= SUM_TOLERANCE):
             raise InputError(f"start must be probabilities that sum to 1; they sum to {total:.9g}")

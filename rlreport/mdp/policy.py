@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rlreport.errors import InputError
-from rlreport.mdp.arrays import SUM_TOLERANCE, numbers
+from rlreport.mdp.arrays import SUM_TOLERANCE, numbers, without_rounding
+from rlreport.mdp.draws import Draws, first_by_chance
 from rlreport.mdp.indexing import Indexing
 from rlreport.mdp.model import MDP, Bools, Floats
 from rlreport.mdp.tables import read_dict, row_lookup
-from rlreport.support import validation
 
 
 def read_policy(source: Any, policy: Any, name: str = "policy") -> NDArray[Any]:
@@ -25,6 +25,7 @@ def read_policy(source: Any, policy: Any, name: str = "policy") -> NDArray[Any]:
             function of the state. For each state it gives an action, a probability for each
             action, or a dict of probabilities. A dict may leave out the states that it never
             leads to; where there is no model to tell which those are, it acts at random in them.
+            A function that draws its action at random is refused: it must give probabilities.
         name: What to call the policy in a message.
 
     Examples:
@@ -54,7 +55,8 @@ def as_policy(
         if bad.any():
             state = bad.argmax()
             raise InputError(
-                f"{name}[{state}] is {table[state]:g}, but actions run from 0 to {n_actions - 1}"
+                f"{name}[{state}] is {table[state]:g}, but actions run from 0 to {n_actions - 1}. "
+                "If these are the values of states, dp.improve gives their greedy policy"
             )
         return table.astype(np.int32)
     if table.shape != (n_states, n_actions):
@@ -62,12 +64,14 @@ def as_policy(
             f"{name} has shape {table.shape}; give an action for each state, ({n_states},), "
             f"or probabilities, ({n_states}, {n_actions})"
         )
+    table = without_rounding(table)
     totals = table.sum(axis=1)
     bad = ~((table >= 0).all(axis=1) & (abs(totals - 1) <= SUM_TOLERANCE))
     if bad.any():
         state = bad.argmax()
         raise InputError(
-            f"{name}[{state}] must be probabilities that sum to 1, not {table[state].tolist()}"
+            f"{name}[{state}] must be probabilities that sum to 1, not {table[state].tolist()}. "
+            "If this is a Q-table, give its greedy policy, such as Q.argmax(axis=-1)"
         )
     return np.ascontiguousarray(table / totals[:, None])
 
@@ -132,7 +136,16 @@ def _from_function(indexing: Indexing, policy: Callable[[Any], Any], name: str) 
         rows = np.flatnonzero(model.reachable).tolist()
     else:
         rows = np.unique(model.observation[model.reachable]).tolist()
-    return _from_choices(indexing, {row: policy(keys[row]) for row in rows}, name)
+    draws = Draws()
+    with draws.watching():
+        choices = {row: policy(keys[row]) for row in rows}
+    if (place := first_by_chance(lambda row: policy(keys[row]), rows, draws)) is not None:
+        raise InputError(
+            f"{name} chooses at random in state {keys[rows[place]]!r}, and one draw is not the "
+            "policy. Have it return the probability of each action; to score what an agent has "
+            "learned, give its greedy action, with no exploration and no random tie-breaking"
+        )
+    return _from_choices(indexing, choices, name)
 
 
 def _from_dict(indexing: Indexing, policy: Mapping[Any, Any], name: str) -> NDArray[Any]:
@@ -161,9 +174,7 @@ def _from_choices(indexing: Indexing, choices: dict[Any, Any], name: str) -> NDA
             table[row, column] = 1
         elif isinstance(choice, Mapping) and None not in map(columns, choice):
             for action, chance in choice.items():
-                table[row, columns(action)] = validation.fraction(
-                    f"a probability in {name}", chance
-                )
+                table[row, columns(action)] = numbers(name, chance)
         elif isinstance(choice, list | tuple | np.ndarray) and len(choice) == indexing.n_actions:
             table[row] = numbers(name, choice)
         elif choice is not None:

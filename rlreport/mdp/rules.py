@@ -1,6 +1,7 @@
 """Turn a task's rules, or a table `P[state][action]`, into flat arrays of outcomes."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 from rlreport.errors import InputError
 from rlreport.mdp import names
+from rlreport.mdp.arrays import SUM_TOLERANCE, check_all_used
+from rlreport.mdp.draws import Draws, first_by_chance
 from rlreport.mdp.layout import Grid, Layout, Line
 from rlreport.mdp.search import FORM, Search
 from rlreport.support import validation
@@ -25,14 +28,32 @@ def from_rules(
             f"outcomes must be a function of (state, action) that yields {FORM}; "
             "for a table P[state][action], use MDP.from_table"
         )
+    if _is_vector(start) and not _is_list_of_numbered_states(start):
+        raise InputError(
+            f"start is {start!r:.100}, which looks like probabilities, but the rules put the "
+            "states in no order; give a dict, {state: probability}"
+        )
     chances = _start(start)
     search = Search(chances, validation.count("max_states", max_states))
-    if callable(actions) and not np.iterable(actions):  # An Enum is both, and lists the actions.
-        search.run(outcomes, lambda state: _actions(actions(state), state), chances)
-        listed = _sorted(search.actions)
-    else:
-        listed = _actions(actions)
-        search.run(outcomes, lambda state: listed, chances)
+    by_state = callable(actions) and not np.iterable(actions)  # An Enum is both, and is a list.
+    listed = [] if by_state else _actions(actions)
+
+    def actions_in(state: Any) -> list[Any]:
+        return _actions(actions(state), state) if by_state else listed
+
+    def all_outcomes(state: Any) -> list[Any]:
+        return [(action, list(map(tuple, outcomes(state, action)))) for action in actions_in(state)]
+
+    draws = Draws()
+    with draws.watching():
+        search.run(outcomes, actions_in, chances)
+    if (place := first_by_chance(all_outcomes, search.live, draws)) is not None:
+        raise InputError(
+            f"the rules give state {search.live[place]!r} outcomes that can change from call to "
+            f"call, so a model would keep one draw for ever. List every outcome as {FORM}; for a "
+            "task that is itself random, draw its numbers before the rules are called"
+        )
+    listed = listed or _sorted(search.actions)
     return _fields(search, _sorted(search.states), listed, chances, goal, layout)
 
 
@@ -50,10 +71,8 @@ def from_table(P: Any, start: Any, goal: Any, layout: Any) -> dict[str, Any]:
         successor, ended = np.array(search.successor), np.array(search.ended, dtype=bool)
         terminal = set(np.setdiff1d(successor[ended], successor[~ended]).tolist())
         start = [state for state in acting if search.states[state] not in terminal] or acting
-    elif _holds_floats(start) and not _holds_floats(states):
-        if len(start) != len(states):
-            raise InputError(f"start has {len(start)} probabilities for {len(states)} states")
-        start = dict(zip(states, start, strict=True))
+    elif _is_vector(start):
+        start = _read_vector(list(start), list(table), states)
     return _fields(search, states, _sorted(search.actions), _start(start), goal, layout)
 
 
@@ -80,9 +99,35 @@ def from_numbered_table(P: Any, states: Sequence[Any], actions: Sequence[Any]) -
     return _renumbered(search, np.arange(len(states)), np.arange(len(actions)))[0]
 
 
-def _holds_floats(values: Any) -> bool:
-    is_list = isinstance(values, list | np.ndarray)
-    return is_list and any(isinstance(value, float | np.floating) for value in values)
+def _is_vector(start: Any) -> bool:
+    """Whether `start` could be a probability for each state."""
+    if not isinstance(start, list | np.ndarray) or not all(isinstance(x, Real) for x in start):
+        return False
+    return len(start) > 1 and min(start) >= -SUM_TOLERANCE and abs(sum(start) - 1) <= SUM_TOLERANCE
+
+
+def _is_list_of_numbered_states(start: Any) -> bool:
+    return all(isinstance(x, Integral) for x in start) and len(set(start)) == len(start)
+
+
+def _read_vector(start: list[Any], rows: list[Any], states: list[Any]) -> dict[Any, float]:
+    """The start that numbers which sum to 1 stand for, if there is only one that they can."""
+    is_numbered = states == list(range(len(states)))
+    orders = [states, sorted(rows)] if is_numbered else [rows, states]
+    readings = [dict(zip(o, start, strict=True)) for o in orders if len(o) == len(start)]
+    same_type = any(isinstance(state, float) for state in states) and len(set(start)) == len(start)
+    if (same_type or _is_list_of_numbered_states(start)) and set(start) <= set(states):
+        readings.append(_start(start))
+    if not readings:
+        raise InputError(f"start has {len(start)} probabilities for {len(states)} states")
+    first, *others = map(_start, readings)
+    for other in others:
+        if other != first:
+            raise InputError(
+                f"start may mean {first!r:.100} or {other!r:.100}; give the one that you mean, "
+                "as a dict"
+            )
+    return first
 
 
 def _as_dict(name: str, part: Any) -> Mapping[Any, Any]:
@@ -105,6 +150,8 @@ def _actions(actions: Any, state: Any = ...) -> list[Any]:
     where = "" if state is ... else f" of state {state!r}"
     if isinstance(actions, np.ndarray):
         actions = actions.tolist()
+    if isinstance(actions, str | bytes):
+        raise InputError(f"the actions{where} must be a list, such as [{actions!r}], not one text")
     try:
         listed = _sorted(actions) if isinstance(actions, set | frozenset) else list(actions)
         is_repeated = len(set(listed)) < len(listed)
@@ -121,7 +168,7 @@ def _actions(actions: Any, state: Any = ...) -> list[Any]:
 def _start(start: Any) -> dict[Any, float]:
     """The probability of each state in which an episode can start."""
     if isinstance(start, Mapping):
-        chances = {s: validation.fraction(f"start[{s!r}]", chance) for s, chance in start.items()}
+        chances = {s: validation.finite(f"start[{s!r}]", chance) for s, chance in start.items()}
     else:
         states = _listed("start", start)
         chances = dict.fromkeys(states, 0.0)
@@ -129,7 +176,7 @@ def _start(start: Any) -> dict[Any, float]:
             chances[state] += 1 / len(states)
     if not any(chances.values()):
         raise InputError("start names no state")
-    return {state: chance for state, chance in chances.items() if chance}
+    return {state: chance for state, chance in chances.items() if not -SUM_TOLERANCE <= chance <= 0}
 
 
 def _listed(name: str, states: Any) -> list[Any]:
@@ -159,6 +206,9 @@ def _fields(
         np.array([number[state] for state in search.states]),
         np.array([column[action] for action in search.actions]),
     )
+    pair = np.repeat(np.arange(len(states) * len(actions)), np.diff(fields["offsets"]))
+    is_taken = ~is_terminal[pair // len(actions)] & (fields["reward"] != -np.inf)
+    check_all_used(actions, pair[is_taken] % len(actions))
     fields["start"] = np.zeros(len(states))
     for state, chance in start.items():
         if state not in number:
@@ -223,10 +273,24 @@ def by_pair(
 
 
 def _goals(goal: Callable[[Any], bool] | Any, states: list[Any]) -> NDArray[np.bool_]:
-    """A goal that no outcome enters is allowed: that it cannot be reached is a finding."""
+    """Whether each state is a goal. A name that is no state is refused, as a likely slip."""
     if callable(goal):
         return np.array([bool(goal(state)) for state in states])
-    goals = set(_listed("goal", goal))
+    known, named = set(states), _listed("goal", goal)
+    if (
+        isinstance(goal, list | np.ndarray)
+        and not known.issuperset(named)
+        and tuple(named) in known
+    ):
+        named = [tuple(named)]  # TOML and JSON write (0, 3) as a list.
+    elif isinstance(goal, tuple | frozenset) and goal not in known and known.issuperset(goal):
+        named = list(goal)
+    if strays := [name for name in named if name not in known]:
+        raise InputError(
+            f"goal names {strays[0]!r}, which is not a state: they are such as {states[-1]!r}. If "
+            "it may be out of reach, give goal as a function that tells whether a state is one"
+        )
+    goals = set(named)
     return np.array([state in goals for state in states])
 
 

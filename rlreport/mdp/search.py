@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from rlreport.errors import InputError
+from rlreport.mdp.arrays import SUM_TOLERANCE
 
 MAX_STATES = 1_000_000
 """How many states the rules may produce by default. Endless rules get there in seconds."""
@@ -94,7 +95,7 @@ class Search:
         try:
             for outcome in listed:
                 probability, successor, reward, ended = outcome
-                if probability == 0:
+                if -SUM_TOLERANCE <= probability <= 0:  # Such as 1 - 0.9 - 0.1.
                     continue
                 if (number := numbers.get(successor)) is None:
                     number = numbers[successor] = len(numbers)

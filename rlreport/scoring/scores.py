@@ -1,5 +1,6 @@
 """The scores that users ask for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from rlreport.errors import InputError
 from rlreport.mdp import MDP, Floats, Ints
 from rlreport.mdp.arrays import numbers
+from rlreport.mdp.indexing import Indexing
 from rlreport.mdp.policy import chain, read_policy, uniform
 from rlreport.scoring import limited, unlimited
 from rlreport.support import validation
@@ -130,17 +132,24 @@ def goal_reachable(mdp: MDP) -> bool:
 
 
 def estimate(
-    env: Any, policies: ArrayLike, episodes: int, max_steps: int | None, seed: int = 0
-) -> Score[Floats]:
-    r"""The mean return, $\frac{1}{n} \sum_i G_i$, of each row of `policies[k, s]` in new episodes.
-
-    A row may also be probabilities, `policies[k, s, a]`. This is for an environment with no model,
-    so `success` and `looping` are NaN, and `unfinished` is the share of episodes that were cut,
-    by `max_steps` or by the environment itself. `max_steps=None` is a learner's default limit.
+    env: Any, policies: Any, episodes: int, max_steps: int | None, seed: int = 0
+) -> Score[Any]:
+    r"""The mean return, $\frac{1}{n} \sum_i G_i$, in new episodes. It needs no model.
 
     The environment, its spaces and the global generators are seeded. Every policy meets the same
     random stream, which is not the one that a learner gets from the same seed. Where an action
     mask forbids all that the policy would do, an allowed action is drawn at random.
+
+    Args:
+        env: A Gymnasium environment with finite spaces, or a model.
+        policies: One policy, in any form that `score` takes, or a list or an array of several.
+        episodes: How many episodes each policy plays.
+        max_steps: The step limit. `None` is a learner's default limit.
+        seed: The seed of the episodes.
+
+    Returns:
+        A `Score` of numbers for one policy, and of arrays for several. `success` and `looping` are
+            NaN, and `unfinished` is the share of episodes that a step limit cut.
 
     Examples:
         >>> import gymnasium
@@ -153,16 +162,31 @@ def estimate(
 
     episodes, seed = validation.count("episodes", episodes), validation.count("seed", seed, least=0)
     settings: Any = {"episodes": episodes, "checkpoints": [episodes], "max_steps": max_steps}
-    rows = numbers("policies", policies)
-    if rows.ndim not in (2, 3):
-        raise InputError(f"policies must be a table [k, s] or [k, s, a], not of shape {rows.shape}")
+    rows, is_one = _one_or_several(env, policies)
     returns, unfinished = np.empty((2, len(rows)))
     for k, policy in enumerate(rows):
-        if k == 0 or (policy != rows[k - 1]).any():
+        if k == 0 or not np.array_equal(policy, rows[k - 1]):
             played = td.predict(env, policy, 0.0, alpha=1, seed=seed + 2**64, **settings)
         returns[k] = played.checkpoints.training_return[0]
         unfinished[k] = played.cut
+    if is_one:
+        return Score(np.nan, float(returns[0]), np.nan, float(unfinished[0]))
     return Score(np.full_like(returns, np.nan), returns, np.full_like(returns, np.nan), unfinished)
+
+
+def _one_or_several(env: Any, policies: Any) -> tuple[list[Any], bool]:
+    """The policies as tables, and whether only one was given. Several come first, if they fit."""
+    if isinstance(policies, list | tuple | np.ndarray) and len(policies):
+        try:
+            return [
+                read_policy(env, row, f"policies[{k}]") for k, row in enumerate(policies)
+            ], False
+        except InputError:
+            if isinstance(policies[0], Mapping) or callable(policies[0]):
+                raise
+            if np.shape(policies[0])[:1] == (Indexing(env).n_states,) != (len(policies),):
+                raise
+    return [read_policy(env, policies)], True
 
 
 def _check(mdp: MDP) -> None:

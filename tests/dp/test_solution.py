@@ -53,7 +53,8 @@ def test_each_round_of_policy_iteration_is_a_better_policy_with_its_values(mdp, 
     assert len(found.residuals) == found.sweeps
     assert found.backups == 16 * found.sweeps + 48 * found.iterations
     assert np.diff(frames.values, axis=0).min() > -1e-8
-    assert_array_equal(frames.policies[-1], found.policy)
+    last, final = (found.q[np.arange(16), policy] for policy in (frames.policies[-1], found.policy))
+    assert abs(last - final).max() <= 1e-13
     for policy, values in zip(frames.policies, frames.values, strict=True):
         # At gamma 1, tol is the threshold, and the length of an episode multiplies it.
         error = 1e-8 if gamma < 1 else 1e-8 * dp.evaluate(STEPS, policy, 1 - 1e-6).max()

@@ -144,3 +144,32 @@ def test_a_goal_that_is_certain_but_remote_is_not_taken_for_0():
     )
     with pytest.raises(ConvergenceError, match="float64"):
         dp.evaluate(mdp, np.zeros(60), 1.0)
+
+
+@pytest.mark.parametrize("mdp", [envs.gambler(), envs.gambler(0.25, 300), envs.gridworld()])
+@pytest.mark.parametrize("theta", [None, 1e-15])
+def test_the_first_of_tied_actions_is_taken(solver, mdp, theta):
+    found = solver(mdp, 1.0) if solver is dp.solve else solver(mdp, 1.0, theta=theta)
+    q = dp.action_values(mdp, linear_program(mdp, 1.0), 1.0)
+    first = (q >= q.max(axis=1, keepdims=True) - 1e-12).argmax(axis=1)
+    assert found.policy.tolist() == first.tolist()
+
+
+def test_policy_iteration_ends_on_the_first_of_tied_actions_at_any_gamma():
+    mdp = model([[end(1), end(1)], [go(0), go(0)]])
+    assert dp.policy_iteration(mdp, 0.9, first_policy=[1, 1]).policy.tolist() == [0, 0]
+
+
+def test_only_states_whose_first_action_never_ends_take_another(solver):
+    mdp = model([[go(0), end(1), end(1)], [go(2), go(2), end(1)], [end(1), end(1), go(0)]])
+    assert solver(mdp, 1.0).policy.tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("theta", [None, 1e-16])
+def test_a_tie_does_not_go_to_an_action_that_wanders(solver, theta):
+    """With the first of its tied actions, the 8x8 lake is crossed in 200 steps one time in 40."""
+    lake = envs.from_gymnasium(envs.make("FrozenLake8x8-v1"))
+    found = solver(lake, 1.0) if solver is dp.solve else solver(lake, 1.0, theta=theta)
+    straight = dp.improve(lake, found.values, 1.0)
+    ours, heading = (dp.evaluate(lake, policy, 1.0, 200)[0] for policy in (found.policy, straight))
+    assert ours >= heading > 1 / 10

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import secrets
 import threading
 from contextlib import suppress
 from copy import deepcopy
@@ -129,6 +130,8 @@ def edited_corridor():
     return env
 
 
+OWN = np.random.default_rng(0)
+
 UNFAITHFUL = {
     "fickle": (lambda: taxi(fickle_passenger=True, fickle_probability=1e-9), "fickle_passenger"),
     "rewards": (lambda: wrappers.TransformReward(taxi(), lambda r: r / 10), "TransformReward"),
@@ -152,6 +155,12 @@ UNFAITHFUL = {
     ),
     "rare": (lambda: bonus(cliff(), lambda w, *_: w.np_random.random() < 1e-9), "reward 0.5"),
     "rare integer": (lambda: bonus(cliff(), lambda w, *_: not w.np_random.integers(10**9)), "0.5"),
+    "Python's rare": (lambda: bonus(lake(), lambda *_: random.random() < 1e-9), "reward 0.5"),
+    "NumPy's rare": (lambda: bonus(lake(), lambda *_: np.random.rand() > 0.99999), "0.5"),  # noqa: NPY002
+    "its own rare": (lambda: bonus(lake(), lambda *_: OWN.binomial(1, 1e-5)), "reward 0.5"),
+    "two rare": (lambda: bonus(lake(), lambda *_: max(OWN.random(2)) < 1e-6), "reward 0.5"),
+    "unseeded": (lambda: bonus(lake(), lambda *_: random.Random().random() < 0), "be followed"),
+    "the system's": (lambda: bonus(lake(), lambda *_: secrets.randbelow(2) < 0), "be followed"),
     "the last step": (lambda: bonus(lake(), lambda w, *_: w.steps == 100), "at step 100"),
     "a late step": (lambda: bonus(cliff(), lambda w, *_: w.steps > 5000), "at step 5,001"),
     "late episodes": (lambda: bonus(cliff(), lambda w, *_: w.episodes > 3000), "reward 0.5"),
@@ -189,6 +198,7 @@ def test_patches_to_gymnasium_itself_are_noticed(monkeypatch):
     [
         (lake, Meddle),
         (lake, lambda env: wrappers.ClipReward(env, 0, 1)),
+        (lake, lambda env: bonus(env, lambda *_: random.random() <= 0 or OWN.random() <= 0)),
         (cliff, wrappers.Autoreset),
         (lambda: taxi(is_rainy=True), Meddle),
         (lambda: gym.make("Blackjack-v1", sab=False, natural=True), Meddle),
@@ -207,6 +217,7 @@ def test_harmless_wrappers_leave_the_model_as_it_is(make, wrap):
     [
         (lambda rng: 1, [0, 1, 0, 0]),
         (lambda rng: rng.integers(3), [1 / 3, 1 / 3, 1 / 3, 0]),
+        (lambda rng: rng.integers(2) + 0 * rng.integers(5), [0.5, 0.5, 0, 0]),
         (lambda rng: random.choice([0, 2]), [0.5, 0, 0.5, 0]),
         (lambda rng: rng.choice(3, p=[0.501, 0.0001, 0.4989]), [0.501, 0.0001, 0.4989, 0]),
     ],

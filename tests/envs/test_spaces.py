@@ -62,3 +62,8 @@ def test_other_spaces_are_told_what_to_do(given, message):
 def test_the_tightest_limit_counts():
     assert Finite(gym.wrappers.TimeLimit(gym.make("Taxi-v4"), 500)).max_steps == 200
     assert Finite(gym.make("CliffWalking-v1")).max_steps is None
+
+
+def test_a_vector_of_environments_is_told_to_use_make():
+    with pytest.raises(InputError, match=r"vector of 2 environments.*in place of make_vec$"):
+        Finite(gym.make_vec("FrozenLake-v1", 2))

@@ -2,7 +2,9 @@
 
 import itertools
 import json
+import os
 import pickle
+import random
 from dataclasses import dataclass, replace
 from enum import Enum
 
@@ -59,7 +61,7 @@ def test_starts(start, expected):
     assert (mdp.states, mdp.actions) == (tuple(range(-3, 4)), (1, -1))
 
 
-@pytest.mark.parametrize("goal", [3, [3, 99], lambda place: place > 2])
+@pytest.mark.parametrize("goal", [3, [3], (3,), frozenset([3]), lambda place: place > 2])
 def test_a_goal_and_a_line(goal):
     mdp = MDP.from_outcomes(walk, 0, [1, -1], goal, Line("Place"), max_steps=9)
     assert [mdp.states[to] for to in mdp.successor[mdp.goal]] == [3]
@@ -136,6 +138,15 @@ def test_rules_that_never_stop_are_refused(outcomes, start, message):
         ({"outcomes": {}}, "from_table"),
         ({"actions": 2}, "must be a list"),
         ({"actions": [1, 1]}, "twice"),
+        ({"actions": "left"}, "not one text"),
+        ({"actions": lambda s: "up"}, "of state 0 must be a list"),
+        ({"outcomes": lambda s, a: [(1, s, 0, True)] * (a > 0)}, "action -1 is not available in"),
+        ({"outcomes": lambda s, a: [(a > 0, 9, 0, True)]}, "action -1 is not available in"),
+        ({"start": [0, 0, 1]}, "looks like probabilities"),
+        ({"start": np.array([0.5, 0.5])}, "looks like probabilities"),
+        ({"goal": 4}, "goal names 4, which is not a state"),
+        ({"goal": [3, "3"]}, "goal names '3'"),
+        ({"goal": (3, 4)}, r"goal names \(3, 4\)"),
         ({"actions": lambda s: [] if s == 2 else [1]}, "state 2 has no actions"),
         ({"start": []}, "start names no state"),
         ({"start": {0: 0.5}}, "sum to 1"),
@@ -178,3 +189,113 @@ def test_a_table_may_leave_out_actions_and_terminal_states():
         MDP.from_table(P, "d")
     with pytest.raises(InputError, match="state 'b' has no actions"):
         MDP.from_table({"a": P["a"]})
+
+
+def bets(*states):
+    return {state: {0: [(1, state, 1, True)]} for state in states}
+
+
+@pytest.mark.parametrize(
+    ("states", "start", "expected"),
+    [
+        ((0, 1, 2, 3), [0, 0, 1, 0], {2: 1}),
+        ((2, 1, 0), np.array([1, 0, 0]), {0: 1}),
+        ((0, 1, 2), [0, 1], {0: 0.5, 1: 0.5}),
+        ((0, 1), [0.0, 1.0], {1: 1}),
+        ((5, 6, 7), [0, 1, 0], {6: 1}),
+        ("ab", [0.9, 0.1], {"a": 0.9, "b": 0.1}),
+        ("ba", [0.5, 0.5], {"a": 0.5, "b": 0.5}),
+        ("abc", [0.9, 0.1, 1 - 0.9 - 0.1], {"a": 0.9, "b": 0.1}),
+    ],
+)
+def test_a_start_that_can_mean_one_thing(states, start, expected):
+    mdp = MDP.from_table(bets(*states), start)
+    assert {s: p for s, p in zip(mdp.states, mdp.start, strict=True) if p} == expected
+
+
+@pytest.mark.parametrize(
+    ("states", "start"), [("ba", [0.9, 0.1]), ((0, 1), [1, 0]), ((0.25, 0.75), [0.25, 0.75])]
+)
+def test_a_start_that_can_mean_two_is_refused(states, start):
+    with pytest.raises(InputError, match=r"start may mean \{.*\} or \{.*\}"):
+        MDP.from_table(bets(*states), start)
+
+
+@pytest.mark.parametrize("goal", [(0, 1), [0, 1], np.array([0, 1]), {(0, 1)}, ((0, 1), (1, 1))])
+def test_a_cell_as_a_goal_however_it_is_written(goal):
+    mdp = MDP.from_outcomes(lambda s, a: [(1, (a, 1), 0, True)], (0, 0), [0, 1], goal)
+    assert mdp.goal[0]
+    assert mdp.goal[1] == (len(goal) == 2 and isinstance(goal[0], tuple))
+
+
+def test_a_goal_out_of_reach_is_given_as_a_function():
+    assert not MDP.from_outcomes(walk, 0, [1, -1], lambda place: place == 9).goal.any()
+    assert not envs.gambler(heads=0).goal.any()
+
+
+def test_a_probability_that_rounding_takes_below_0_is_0():
+    chances = [0.9, 0.1, 1 - 0.9 - 0.1]
+    outcomes = [(chance, state, 0, True) for state, chance in enumerate(chances)]
+    assert MDP.from_outcomes(lambda s, a: outcomes, 0, ["go"]).n_states == 2
+    mdp = MDP.from_arrays([[chances] * 3], [0, 0, 0], start=chances)
+    assert (mdp.start.tolist(), mdp.probability.tolist()) == ([0.9, 0.1, 0], [0.9, 0.1] * 3)
+    with pytest.raises(InputError, match="must be 0 or more"):
+        MDP.from_arrays([[[1.001, -0.001]] * 2], [0, 0])
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: random.random() < 0.5,
+        lambda: random.random() < 1e-8,
+        lambda: np.random.rand() > 0.99999,  # noqa: NPY002
+        lambda own=np.random.default_rng(0): own.binomial(1, 1e-5),  # noqa: B008
+        lambda own=random.Random(0): own.randrange(10**6) == 0,  # noqa: B008
+        lambda own=np.random.Generator(np.random.Philox(0)): own.random() < 1e-9,  # noqa: B008
+        lambda: np.random.default_rng().random() < 1e-9,
+        lambda: random.SystemRandom().random() < 1e-9,
+        lambda: os.urandom(1)[0],
+    ],
+)
+def test_rules_that_draw_an_outcome_are_refused(draw):
+    with pytest.raises(InputError, match="state 2 outcomes that can change from call to call"):
+        MDP.from_outcomes(lambda s, a: [(1, s + 1, draw() if s == 2 else 0, s == 4)], 0, ["go"])
+
+
+def test_one_draw_in_a_large_model_is_found():
+    def outcomes(state, action):
+        yield 1, state + 1, state == 777 and random.random() < 1e-6, state == 2000
+
+    with pytest.raises(InputError, match="state 777"):
+        MDP.from_outcomes(outcomes, 0, ["go"])
+
+
+def test_rules_may_draw_if_their_outcomes_stay_the_same():
+    rng, prizes = np.random.default_rng(0), {}
+
+    def outcomes(state, action):
+        prize = prizes.setdefault(state, rng.random())
+        yield 1, state + 1, prize + np.random.default_rng(state).integers(1), state == 2
+
+    rewards = MDP.from_outcomes(outcomes, 0, ["go"]).reward[:3]
+    assert [*rewards, rng.random()] == np.random.default_rng(0).random(4).tolist()
+
+
+@pytest.mark.parametrize("n_actions", [2, 3])
+@pytest.mark.parametrize(("axes", "order"), [("sas", (1, 0, 2)), ("ssa", (1, 2, 0))])
+def test_arrays_with_their_axes_in_another_order(axes, order, n_actions):
+    rng = np.random.default_rng(0)
+    P, R = rng.dirichlet([1, 1, 1], (n_actions, 3)), rng.random((n_actions, 3, 3))
+    moved = P.transpose(order), R.transpose(order)
+    assert MDP.from_arrays(*moved, axes=axes).digest == MDP.from_arrays(P, R).digest
+    if (axes, n_actions) != ("sas", 3):
+        with pytest.raises(InputError, match=f'give axes = "{axes}"'):
+            MDP.from_arrays(*moved)
+
+
+def test_an_action_that_no_state_has_is_refused_in_a_table_and_in_arrays():
+    with pytest.raises(InputError, match="action 'stay' is not available in any state"):
+        MDP.from_table({0: {"go": [(1, 1, 0, True)], "stay": []}})
+    for P, R in ([np.eye(2), np.zeros((2, 2))], [0, 0]), ([np.eye(2)] * 2, [[0, -np.inf]] * 2):
+        with pytest.raises(InputError, match="action 1 is not available in any state"):
+            MDP.from_arrays(P, R, terminal=[1])

@@ -273,3 +273,43 @@ def test_an_estimate_is_repeatable_and_obeys_masks_and_truncation(policy):
     assert first.expected_return == again.expected_return != other.expected_return
     assert 3 < first.expected_return[0] < 3.12
     assert first.unfinished[0] == 1
+
+
+CORRIDOR = envs.frozen_lake(["SFG"])
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        lambda state: random.randrange(4) if random.random() < 0.1 else RIGHT,
+        lambda state: LEFT if np.random.rand() < 1e-6 else RIGHT,  # noqa: NPY002
+        lambda state, own=np.random.default_rng(0): own.choice([DOWN, RIGHT]),  # noqa: B008
+    ],
+)
+def test_a_function_that_draws_its_action_is_not_scored_on_one_draw(agent):
+    for call in scoring.score, lambda *given: scoring.estimate(*given, 10):
+        with pytest.raises(InputError, match="chooses at random in state 0"):
+            call(CORRIDOR, agent, 10)
+
+
+def test_an_agent_whose_exploration_is_off_is_scored():
+    found = scoring.score(CORRIDOR, lambda state: LEFT if random.random() < 0 else RIGHT, 10)
+    assert found.expected_return == 99
+
+
+@pytest.mark.parametrize(
+    "q", [np.zeros((3, 4)), {0: [1, 2, 3, 4], 1: [0, 0, 9, 0]}, lambda state: {0: -1.0, 2: 5.0}]
+)
+def test_a_q_table_is_told_that_it_is_no_policy(q):
+    for call in scoring.score, lambda *given: scoring.estimate(*given, 10):
+        with pytest.raises(InputError, match="If this is a Q-table"):
+            call(CORRIDOR, q, 10)
+
+
+@pytest.mark.parametrize("env", [CORRIDOR, envs.as_gymnasium(CORRIDOR)])
+@pytest.mark.parametrize(
+    "policy", [[2, 2, 2], np.eye(4)[[2, 2, 2]], [[2, 2, 2]], {0: 2, 1: 2}, lambda state: RIGHT]
+)
+def test_estimate_takes_what_score_takes_and_lists_of_them(env, policy):
+    assert scoring.estimate(env, policy, 2, 10).expected_return == 99
+    assert scoring.estimate(env, [policy, [0] * 3], 2, 10).expected_return.tolist() == [99, -10]

@@ -32,7 +32,8 @@ def iterate_policies(bellman: Bellman, tol: float, values: Floats, work: Work) -
         # An action must win by a margin, or tied actions would swap for ever on rounding.
         better = ahead.best - ahead.q.take(first_pairs + policy) > goal / 2
         if residual <= goal or not better.any():
-            return work.close(values, ahead.q, policy, bellman.bound(residual, values))
+            bellman.break_ties(values, ahead)
+            return work.close(values, ahead.q, ahead.policy, bellman.bound(residual, values))
         last_total, total = total, values.sum()
         if total <= last_total and residual <= 4 * goal / (1 - bellman.gamma):
             break

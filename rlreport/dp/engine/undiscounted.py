@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlreport.dp.engine.backups import Bellman, largest
+from rlreport.dp.engine.backups import Bellman, best_of, largest
 from rlreport.dp.engine.discounted import modified_policy_iteration
 from rlreport.dp.engine.graph import Graph, per_pair
 from rlreport.dp.engine.linear import Evaluator
@@ -22,6 +22,12 @@ NEARLY_ONE = 0.9999
 
 LONG_EPISODE = 1_000
 """Past this many expected steps, a policy takes tens of thousands of sweeps to evaluate."""
+
+SHORT_EPISODE = 20
+"""An expected number of steps that no usual step limit cuts."""
+
+TIE = 1e-13
+"""Action values tie when they differ by this share of the largest state value."""
 
 ADVICE = "use a gamma below 1, or a horizon"
 
@@ -70,8 +76,7 @@ class Undiscounted:
         Where heading straight there takes very long, as on slippery ice with holes that restart,
         it is the policy with the shortest episodes.
         """
-        bound = self.evaluate(self.way_out, np.zeros(len(self.way_out)))[1]
-        if np.isfinite(bound) and largest(self._steps) <= LONG_EPISODE:
+        if largest(self._expected_steps(self._pack(self.way_out))) <= LONG_EPISODE:
             return self.way_out
         mdp = self.bellman.mdp
         timed = Bellman(replace(mdp, reward=np.full(len(mdp.reward), -1.0)), NEARLY_ONE)
@@ -82,18 +87,16 @@ class Undiscounted:
 
         The bound is their residual times the most steps that the policy is expected to take.
         """
-        resting = self.graph.resting(self._pairs(policy)).any(axis=1)
-        table = self._evaluator.window.table(np.where(resting, np.int32(-1), policy))
-        values, steps = guess.copy(), self._steps
+        table, values = self._pack(policy), guess.copy()
         residual = self._solve(table, values, 0.0) + self.bellman.rounding(values)
-        doubt = self._solve(table._replace(reward=np.ones(len(steps))), steps, 0.1)
-        if doubt < 1:
-            return values, residual * largest(steps) / (1 - doubt)
-        steps[:] = 0
-        return values, np.inf
+        steps = largest(self._expected_steps(table))
+        return values, residual * steps if steps < np.inf else np.inf
 
-    def iterate_policies(self, policy: Ints) -> Solution:
-        """Policy iteration from any policy, which is first given a way out wherever it has none."""
+    def iterate_policies(self, policy: Ints, tol: float = 0.0) -> Solution:
+        """Policy iteration from any policy, which is first given a way out wherever it has none.
+
+        Ties go to the first action, if that policy provably earns the values to within `tol`.
+        """
         bellman, zeros = self.bellman, np.zeros(len(policy))
         policy = self._freed(policy)
         values, bound = self.evaluate(policy, zeros)
@@ -126,7 +129,34 @@ class Undiscounted:
                 break
             policy, values, bound = changed, after, after_bound
         bellman.check_precision(bound, values)
+        if ((first := self.first_of_ties(policy, q)) != policy).any():
+            earned, error = self.evaluate(first, values)
+            if (error := error + largest(earned - values)) <= max(bound, tol):
+                policy, bound = first, error
         return self.work.close(values, q, policy, bound)
+
+    def first_of_ties(self, policy: Ints, q: Floats) -> Ints:
+        """The first of each state's best actions, or `policy` if those make episodes longer.
+
+        On slippery ice they can wander for thousands of steps, and a step limit would cut them.
+        """
+        first = greedy_way_out(self.bellman, self.graph, q, first=True)
+        if first.min() < 0 or (first == policy).all():
+            return policy
+        allowed = np.maximum(1.25 * self._expected_steps(self._pack(policy)), SHORT_EPISODE)
+        return first if (self._expected_steps(self._pack(first)) <= allowed).all() else policy
+
+    def _pack(self, policy: Ints) -> Packed:
+        resting = self.graph.resting(self._pairs(policy)).any(axis=1)
+        return self._evaluator.window.table(np.where(resting, np.int32(-1), policy))
+
+    def _expected_steps(self, table: Packed) -> Floats:
+        """A bound on the moves from each state to an end or a rest, at most a quarter too high."""
+        doubt = self._solve(table._replace(reward=np.ones(len(self._steps))), self._steps, 0.1)
+        if doubt < 1:
+            return self._steps / (1 - doubt)
+        self._steps[:] = 0
+        return np.full(len(self._steps), np.inf)
 
     def _solve(self, table: Packed, values: Floats, goal: float) -> float:
         """Solve in place, and return the residual that is left, rounding included."""
@@ -144,6 +174,21 @@ class Undiscounted:
 
     def _freed(self, policy: Ints) -> Ints:
         return np.where(self._trapped(policy, self.can_rest), self.way_out, policy)
+
+
+def greedy_way_out(bellman: Bellman, graph: Graph, q: Floats, first: bool = False) -> Ints:
+    """A greedy policy that ends the episode, or rests where that is best; -1 where none does.
+
+    Of tied actions it takes one that heads for the end or, with `first`, the first wherever the
+    first ones get there too.
+    """
+    best = best_of(q)[:, None]
+    slack = TIE * largest(best) + 2 * bellman.rounding(best)
+    tied, may_rest = q >= best - slack, abs(best) <= slack
+    if first:
+        taken = tied.argmax(axis=1)[:, None] == np.arange(q.shape[1])
+        tied = np.where(graph.trapped(taken, graph.resting(taken & may_rest))[:, None], tied, taken)
+    return graph.way_out(tied, graph.resting(tied & may_rest))
 
 
 def _loops_alone(mdp: MDP, loops: Bools, rewards: Floats) -> MDP:

@@ -9,23 +9,25 @@ import math
 import random
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from rlreport.envs.gym import known
 from rlreport.envs.gym.comparison import RESET, Comparison
-from rlreport.envs.gym.sandbox import RiggedGenerator
-from rlreport.envs.gym.spaces import Finite
+from rlreport.envs.gym.spaces import Finite, layers
 from rlreport.errors import ModelUnavailableError
 from rlreport.mdp import MDP, Bools, Floats
+from rlreport.mdp.draws import Draws
 
 STEPS = 10_000
 """The unit of effort. An audit of a small table takes up to eight of them."""
 
+_RNG = np.random.Generator | np.random.RandomState | random.Random
 
-def audited(env: Any, finite: Finite, mdp: MDP, rng: RiggedGenerator) -> MDP:
+
+def audited(env: Any, finite: Finite, mdp: MDP) -> MDP:
     """The model with the step limit and the action masks that the environment showed.
 
     Raises:
@@ -35,7 +37,8 @@ def audited(env: Any, finite: Finite, mdp: MDP, rng: RiggedGenerator) -> MDP:
     pairs = np.flatnonzero(mdp.reachable[:, None] & mdp.available).tolist()
     navigator.visit(comparison, pairs, 1, min(STEPS + 20 * len(pairs), 20 * STEPS))
     if comparison.narrowings:
-        return audited(env, finite, _masked(comparison), rng)
+        return audited(env, finite, _masked(comparison))
+    draws = Draws()
     if known.keeps_state_in_s(env.unwrapped) and mdp.layout is not None:
         missed = [pair for pair in pairs if not comparison.tries[pair]]
         _place(comparison, missed[:: 1 + len(missed) // (2 * STEPS)])
@@ -54,11 +57,30 @@ def audited(env: Any, finite: Finite, mdp: MDP, rng: RiggedGenerator) -> MDP:
         comparison.check_frequencies()
 
     # Extreme draws spoil frequencies, so they come last.
-    rng.extreme_share = 0.3
-    navigator.visit(comparison, pairs, 1 + STEPS // len(pairs), STEPS)
+    used = [generator for generator in draws.used() if generator is not navigator.rng]
+    comparison.play = partial(_extreme_step, env, draws, used)
+    try:
+        with draws.watching():
+            navigator.visit(comparison, pairs, 1 + STEPS // len(pairs), STEPS)
+    finally:
+        draws.undo()
     if comparison.narrowings:
         mdp = _masked(comparison)
     return replace(mdp, max_steps=comparison.cut_at or finite.max_steps)
+
+
+def _extreme_step(env: Any, draws: Draws, used: list[Any], action: Any) -> Any:
+    """Take a step with extreme draws, from the generators `used` and any that `reset` has made."""
+    held = (value for layer in layers(env) for value in vars(layer).values())
+    own = [getattr(value, "_bit_generator", value) for value in held if isinstance(value, _RNG)]
+    is_followed, draws.unseeded = draws.make_extreme(dict.fromkeys(used + own)), 0
+    result = env.step(action)
+    if draws.unseeded or not is_followed:
+        raise ModelUnavailableError(
+            "`step` draws from a generator that cannot be followed, so a rare event could be "
+            "missing from the table; draw from self.np_random"
+        )
+    return result
 
 
 def _masked(comparison: Comparison) -> MDP:

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +38,7 @@ class Comparison:
     """An environment in play, with a count of each outcome that it has given.
 
     Attributes:
+        play: What takes a step.
         state: The model's state, or `None` between episodes.
         tries: How often each pair has been played.
         cut_at: The step at which the environment truncates episodes, once it has done so.
@@ -47,6 +49,7 @@ class Comparison:
 
     def __init__(self, env: Any, finite: Finite, mdp: MDP) -> None:
         self.env, self.finite, self.mdp = env, finite, mdp
+        self.play: Callable[[Any], Any] = env.step
         self.state: int | None = None
         self.tries: dict[int, int] = defaultdict(int)
         self.cut_at: int | None = None
@@ -74,7 +77,7 @@ class Comparison:
     def step(self, pair: int) -> None:
         """Play the action of `pair`, whose state must be the present one."""
         action = self.finite.action(pair % self.mdp.n_actions)
-        shown, reward, ended, cut, info = self.finite.step(self.env.step(action))
+        shown, reward, ended, cut, info = self.finite.step(self.play(action))
         self._length += 1
         for outcome in self.outcomes(pair):
             close = math.isclose(outcome.reward, reward, rel_tol=2e-7, abs_tol=1e-12)

@@ -1,8 +1,10 @@
 """The model of a Gymnasium environment, given only if it is what `reset` and `step` do."""
 
-from collections.abc import Mapping, Sequence
+import random
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import gymnasium
@@ -13,10 +15,10 @@ from rlreport.envs.gym import known
 from rlreport.envs.gym.audit import audited
 from rlreport.envs.gym.sandbox import borrowed
 from rlreport.envs.gym.spaces import Finite, layers
-from rlreport.envs.gym.starts import find_start
 from rlreport.envs.simulator import ModelEnv
 from rlreport.errors import InputError, ModelUnavailableError
-from rlreport.mdp import MDP, Bools, rules, spaces
+from rlreport.mdp import MDP, Bools, Floats, rules, spaces
+from rlreport.mdp.draws import set_draws
 from rlreport.mdp.model import Origin
 
 
@@ -85,14 +87,51 @@ def _played(env: Any, finite: Finite, audit: bool) -> MDP:
     with borrowed(env) as rng:
         start = _attribute(env, "initial_state_distrib")
         if start is None and _attribute(env, "P") is not None:
-            start = find_start(lambda: finite.reset(env.reset())[0], finite.n_states, rng)
+            start = _find_start(lambda: finite.reset(env.reset())[0], finite.n_states, rng)
         claimed = _read(env, finite, start)
         if not audit:
             return claimed
-        mdp = audited(env, finite, claimed, rng)
+        mdp = audited(env, finite, claimed)
         if _read(env, finite, start).digest != claimed.digest:
             raise InputError("its table changes as it runs")
     return mdp
+
+
+def _find_start(reset: Callable[[], int], n_states: int, rng: np.random.Generator) -> Floats:
+    """The probability of each state that `reset` returns. The audit then tests the answer.
+
+    Where one uniform draw decides the start, bisection finds the probabilities to 12 places.
+    Otherwise the starts that occur are taken as equally likely.
+    """
+    others = random.Random(0)
+
+    def start_at(draw: float) -> int:
+        set_draws(rng.bit_generator, 0, (int(draw * 2**64), others.getrandbits(64)), others)
+        return reset()
+
+    start = np.zeros(n_states)
+    # Probabilities kept as float32 may sum to a little under 1.
+    grid = np.linspace(1e-12, 1 - 1e-6, 1000).tolist()
+    found = list(map(start_at, grid))
+    # So small a shift is nothing to a uniform number, but changes a whole number completely.
+    if found == [start_at(draw + 2**-33) for draw in grid]:
+        spans = list(pairwise(zip([0.0, *grid, 1.0], [found[0], *found, found[-1]], strict=True)))
+        while spans:
+            (low, first), (high, last) = spans.pop()
+            if first == last or high - low < 1e-15:
+                start[first] += high - low
+            else:
+                middle = ((low + high) / 2, start_at((low + high) / 2))
+                spans += [((low, first), middle), (middle, (high, last))]
+        start = start.round(12)
+    else:
+        seen: set[int] = set()
+        resets = 0
+        while resets < 1000 + 30 * len(seen):
+            seen.add(reset())
+            resets += 1
+        start[list(seen)] = 1
+    return start / start.sum()
 
 
 def _read(env: Any, finite: Finite, start: Any) -> MDP:

@@ -38,7 +38,8 @@ def gambler(heads: float = 0.4, target: int = 100) -> MDP:
         yield heads, capital + stake, float(won), won
         yield 1 - heads, capital - stake, 0.0, capital == stake
 
-    return MDP.from_outcomes(outcomes, range(1, target), stakes, target, Line("Capital"))
+    goal = target if heads else lambda capital: False
+    return MDP.from_outcomes(outcomes, range(1, target), stakes, goal, Line("Capital"))
 
 
 def random_walk(n_states: int = 5, left_reward: float = 0) -> MDP:

@@ -20,6 +20,7 @@ from rlreport.errors import InputError, ModelUnavailableError
 from rlreport.mdp import MDP, Floats
 from rlreport.study.tasks import sources
 from rlreport.study.tasks.environment import Environment
+from rlreport.study.tasks.model_files import state_name
 from rlreport.support import seeding
 from rlreport.support.files import digest
 from rlreport.support.validation import suggest
@@ -100,10 +101,10 @@ def adjusted(model: MDP, keys: Environment) -> MDP:
     """The model with the study's `start` and `endless`."""
     if keys.start is not None:
         if isinstance(keys.start, str) or keys.table:
-            if keys.start not in model.states:
-                names = [str(name) for name in model.states[:20]]
+            if (name := state_name(str(keys.start))) not in model.states:
+                names = map(str, model.states[:20])
                 raise InputError(f"unknown start {keys.start!r}; {suggest(keys.start, names)}")
-            start = model.states.index(keys.start)
+            start = model.states.index(name)
         elif not 0 <= (start := keys.start) < model.n_states:
             raise InputError(f"start is {start}, but states run from 0 to {model.n_states - 1}")
         model = replace(model, start=(np.arange(model.n_states) == start).astype(float))

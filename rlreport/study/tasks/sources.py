@@ -4,25 +4,21 @@ All of it runs inside `UserCode`, so paths are relative to the study's folder.
 """
 
 import inspect
-import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import gymnasium
-import numpy as np
 
 from rlreport import envs, usercode
 from rlreport.envs.gym.spaces import check_api, layers
 from rlreport.envs.tasks.lake import read_map
 from rlreport.errors import InputError
 from rlreport.mdp import MDP
+from rlreport.study.tasks import model_files
 from rlreport.study.tasks.environment import Environment
 from rlreport.support import validation
 from rlreport.support.files import read_text
-
-MAX_FILE_BYTES = 2_000_000_000
-"""The most that a map file or the arrays in an `.npz` may hold, unpacked."""
 
 NO_LIMIT = 2**62
 """The limit of a `TimeLimit` wrapper that the study has lifted."""
@@ -52,7 +48,9 @@ def make(env: Environment) -> Any:
     if env.function:
         return _wrapped(called(env.function, env.options), env)
     if env.arrays:
-        return _from_npz(Path(env.arrays), env)
+        return model_files.read_arrays(Path(env.arrays), env.terminal_reward, env.axes)
+    if env.table:
+        return model_files.read_outcomes(Path(env.table), env.goal)
     return lake(env)
 
 
@@ -70,6 +68,8 @@ def describe(env: Environment, made: Any) -> str:
         return f"the function {Path(env.function).name}{given}"
     if env.arrays:
         return f"the arrays in {Path(env.arrays).name}"
+    if env.table:
+        return f"the table in {Path(env.table).name}"
     _, height, width = made.layout.cells.shape
     origin = ""
     if env.map_seed == "run":
@@ -171,25 +171,3 @@ def lake(env: Environment) -> MDP:
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
     return envs.frozen_lake(rows, env.slippery, env.rewards, env.holes)
-
-
-def _from_npz(path: Path, env: Environment) -> MDP:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        if size > MAX_FILE_BYTES:
-            raise InputError(f"{size:,} bytes of arrays is past the limit of {MAX_FILE_BYTES:,}")
-        with np.load(path) as stored:
-            known = ("P", "R", "start", "terminal")
-            arrays = {validation.choice("array", name, known): stored[name] for name in stored}
-        if missing := {"P", "R"} - arrays.keys():
-            raise InputError(f"the array {min(missing)} is missing")
-        return MDP.from_arrays(**arrays, terminal_reward=env.terminal_reward, axes=env.axes)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"{path} must hold dense arrays saved by numpy.savez(file, P=P, R=R): {error}"
-        ) from None

@@ -179,7 +179,12 @@ def test_a_table_drawn_without_a_seed_is_refused(tmp_path):
 
 
 def test_a_true_table_is_used_however_step_draws(tmp_path):
-    assert read_plan(own(tmp_path, "random.SystemRandom().random()", TABLE)).tasks["e"].model
+    assert read_plan(own(tmp_path, "random.random() + np.random.rand()", TABLE)).tasks["e"].model
+
+
+def test_a_rare_event_that_the_table_lacks_makes_scores_estimates(tmp_path):
+    task = read_plan(own(tmp_path, "r -= 1e6 * (random.random() < 1e-7)", TABLE)).tasks["e"]
+    assert (task.model, "reward -1000001" in task.record.no_model) == (None, True)
 
 
 @pytest.mark.parametrize("body", ["", TABLE])
