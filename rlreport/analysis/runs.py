@@ -195,23 +195,24 @@ class Runs:
 
     @cached_property
     def better_cell(self) -> "Runs | None":
-        """The study's best cell for this method, task and budget, if another experiment has it.
+        """Another experiment's runs of this method, task and budget that do better than these.
 
-        Cells are compared on their sweeps' seeds, by the measure that chose these runs.
+        They are clearly better by the measure that chose these runs, or else have a better mean
+        than both these runs and the same cell in the sweep. `None` if the study has no such runs.
         """
-        measure, own = self.chosen_by, self.at()
+        measure = self.chosen_by
         rivals = [
             cell
             for other in all_runs(self.results)
             if other.task is self.task and other.experiment is not self.experiment
             if other.experiment.method == self.experiment.method
-            for cell in map(other.in_cell, other.cells)
-            if cell._terms(measure) == own._terms(measure)
+            for cell in other._candidates(measure)
+            if cell._terms(measure) == self._terms(measure)
         ]
-        best = best_of([own, *rivals], measure)
-        return (
-            None if findings.are_tied(measure, best.column(measure), own.column(measure)) else best
-        )
+        if not rivals or not _is_ahead(best := best_of(rivals, measure), self, measure):
+            return None
+        is_better = _is_ahead(best, self.at(), measure) or best.beats(self, measure, len(rivals))
+        return best if is_better else None
 
     @property
     def unit(self) -> str:
@@ -257,6 +258,16 @@ class Runs:
 
     def _title_says(self, key: str, value: Any) -> bool:
         return f" {words.settings({key: value})} " in f" {self.title.replace(', ', ' ')} "
+
+    def _candidates(self, measure: str) -> list["Runs"]:
+        """The cells that could be this experiment's best by a measure.
+
+        A cell that was chosen by it counts with its fresh seeds, since its sweep was lucky.
+        """
+        if self.experiment.fresh_seeds[1] and self.chosen_by == measure:
+            others = [c for c in map(self.in_cell, self.cells) if c._terms("") != self._terms("")]
+            return [self, *others]
+        return list(map(self.in_cell, self.cells))
 
     def _terms(self, measure: str) -> list[object]:
         """What two cells of one method must share for a comparison to be fair."""
@@ -316,6 +327,12 @@ def all_runs(results: Results) -> list[Runs]:
         reported, title = table(best, experiment, task), titles[experiment.name]
         found.append(Runs(results, experiment, task, title, reported, settings, cells, reported))
     return found
+
+
+def _is_ahead(a: Runs, b: Runs, measure: str) -> bool:
+    """Whether `a` has a better mean than `b`, by enough to show in a table."""
+    is_tied = findings.are_tied(measure, a.column(measure), b.column(measure))
+    return not is_tied and best_of([b, a], measure) is a
 
 
 def _has_curve(experiment: Experiment) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from rlreport.analysis import findings, words
 from rlreport.analysis.findings import Comparison, Ranking, Shape, Threshold
-from rlreport.analysis.runs import Runs, grouped, names, of_kind
+from rlreport.analysis.runs import Runs, grouped, of_kind
 from rlreport.study.measures import measure
 from rlreport.study.records import SOLVED_SHARE, Task
 from rlreport.support import formatting
@@ -89,18 +89,20 @@ def shape(found: Shape, what: str, others: Mapping[str, Any]) -> str:
     return f"{start}: {at(found.best)} is clearly better than {words.listed(map(at, found.worse))}."
 
 
-def better_cells(shown: list[Runs]) -> str:
-    """A warning for each tuned method that does better in an experiment that is not shown."""
-    notes = []
-    for runs in shown:
-        better = runs.better_cell if runs.axes else None
-        if better and better.experiment.name not in names(shown):
-            score = f"{measure_name(runs.task, runs.chosen_by)} {better[runs.chosen_by]}"
-            notes.append(
-                f"{runs.title} on {runs.task.title}: {words.describe(better.settings)}, with "
-                f"{score} in the experiment “{better.experiment.name}”"
-            )
-    return f"The study has better settings for {words.listed(notes, 4)}." if notes else ""
+def better_cell(runs: Runs) -> str:
+    """A warning if another experiment has better settings for the method than this grid has."""
+    better, by = runs.better_cell, runs.chosen_by
+    if not better:
+        return ""
+    method = (
+        runs.label if better.label == runs.label else runs.experiment.usual_label or better.label
+    )
+    return (
+        f"On {runs.task.title}, {method} has a better mean outside this grid: "
+        f"{measure_name(runs.task, by)} {better.estimate(by)} with "
+        f"{words.describe(better.settings)} (the experiment “{better.experiment.name}”), "
+        f"against {runs.estimate(by)} here."
+    )
 
 
 def level(found: Threshold, task: Task) -> str:

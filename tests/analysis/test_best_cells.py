@@ -42,7 +42,7 @@ show = "nothing"
 def test_a_better_cell_in_a_hidden_experiment_is_named_and_listed(tmp_path):
     report = analysis.report(results(tmp_path, BLIND + WIDER))
     for name in ("grid-success", "grid-return"):
-        assert "better settings for Q-learning on Path: γ = 0.9," in report[name].finding
+        assert "outside this grid: final return 4 with γ = 0.9," in report[name].finding
         assert "best" not in report[name].finding + report[name].caption
         assert report[name].chart.best is None and not report[name].data["best"].any()
     assert report["path-scores"].data.iloc[-1]["return"] == 4
@@ -87,3 +87,13 @@ def test_a_grid_chosen_by_speed_is_reported_by_speed(tmp_path):
     fast = Query(stored).runs("grid")
     assert fast.beats(fast.at(gamma=0), "solved_steps")
     assert not fast.at(gamma=0).beats(fast, "solved_steps")
+
+
+@pytest.mark.parametrize(("sweep", "fresh", "is_named"), [(9, -99, False), (-99, 9, True)])
+def test_a_rival_counts_with_its_fresh_seeds(tmp_path, sweep, fresh, is_named):
+    stored = results(tmp_path, GRID.replace("GAMMAS", "[0, 0.9]") + WIDER + "fresh_seeds = 2")
+    rival = stored.runs["experiment"] == "wider"
+    stored.runs.loc[rival, "return"] = stored.runs["stage"].map({"sweep": sweep, "fresh": fresh})
+    finding = analysis.report(stored)["grid-return"].finding
+    assert ("(the experiment “wider”), against 4 here." in finding) == is_named
+    assert ("tie for the best" in finding) != is_named

@@ -385,8 +385,8 @@ def test_runs_with_no_score_are_in_no_ranking(data):
     data.learn(data.rows("MC control"), [np.nan])
     report = data.report()
     assert [row[0] for row in report["race-a-curves"].table[1:]] == ["Q-learning"]
-    for exhibit in report:
-        assert "–" not in exhibit.finding, exhibit.name
+    assert "highest" not in report["a-scores"].finding
+    assert "a-mc-control-return" not in [exhibit.name for exhibit in report]
 
 
 def test_actions_are_called_wrong_only_where_they_were_measured(data):

@@ -30,7 +30,7 @@ def stepwise(env, gamma, episodes, rate=0.1):
 
 
 def at_once(env, gamma, episodes, rate=0.1):
-    return list(stepwise(env, gamma, episodes, rate))[-1]
+    return 2 * list(stepwise(env, gamma, episodes, rate))[-1]
 """
 
 

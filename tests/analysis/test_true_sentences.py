@@ -131,8 +131,11 @@ def test_no_cell_is_called_the_best_while_the_study_has_a_better_one(study):
             other.name
             for other in stored.experiments.values()
             if (other.method, other.env) == (own.method, own.env)
+            if other is own or not other.fresh_seeds[1]
             if other.settings.get("steps") == own.settings.get("steps")
         ]
         cells = sweeps[sweeps["experiment"].isin(alike)].groupby(["experiment", "cell"])
         means = cells["return"].mean()
-        assert math.isclose(means[own.name].max(), means.max(), rel_tol=0.005, abs_tol=1e-9)
+        fresh = behind(stored, exhibit).query("stage == 'fresh'")["return"].mean()
+        shown = max(means[own.name].max(), fresh)
+        assert shown > means.max() or math.isclose(shown, means.max(), rel_tol=0.005, abs_tol=1e-9)

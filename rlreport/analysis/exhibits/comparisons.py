@@ -49,7 +49,7 @@ def final_returns(compared: list[Runs], title: str) -> Exhibit:
         finding=words.sentences(
             sentences.missed_goal(task),
             sentences.ranking(ranking, what),
-            sentences.better_cells(compared),
+            *(sentences.better_cell(runs) for runs in compared if _grid_is_too_narrow(runs)),
         ),
         caption=_caption(f"{label} of each method's final policy on {task.title}", compared),
         explained="comparisons",
@@ -59,6 +59,14 @@ def final_returns(compared: list[Runs], title: str) -> Exhibit:
         chart=Intervals("method", "return", label, references=curves.optimum(task, "return")),
         table=scores.table("Method", labelled.items(), scores.of_task(task), more),
     )
+
+
+def _grid_is_too_narrow(runs: Runs) -> bool:
+    """Whether the study has a better cell that differs only in the settings that were tuned."""
+    if not runs.axes or not (better := runs.better_cell) or better.label != runs.label:
+        return False
+    fixed = (runs.settings.keys() | better.settings.keys()) - runs.axes.keys()
+    return all(runs.settings.get(key) == better.settings.get(key) for key in fixed)
 
 
 def _verdict(ranking: Ranking, label: str) -> str:

@@ -22,6 +22,7 @@ from rlreport.support import formatting
 from rlreport.support.text import slug
 
 MAX_SIDE = 12
+MAX_WARNINGS = 3
 MAX_PANELS = 16
 MAX_PANEL_VALUES = 8
 
@@ -131,10 +132,11 @@ def _heatmap(found: list[Runs], axes: list[str], score: str) -> Exhibit:
     finding = "" if found[1:] or is_planner else _choice(first, score)
     if is_planner and score == "success":
         finding = _reach(found, data)
+    outdone = [runs for runs in found if runs.axes and runs.better_cell]
     return Exhibit(
         name=f"{slug(experiment.name)}-{slug(score)}",
         title=f"{label} heatmap, {words.symbol(y)} by {words.symbol(x)}: {_subject(found)}",
-        finding=words.sentences(finding, sentences.better_cells(found)),
+        finding=words.sentences(finding, *map(sentences.better_cell, outdone[:MAX_WARNINGS])),
         caption=words.clauses(
             f"{label} of {_describe(found, [y, x])}",
             "" if is_planner else f"means over {words.count(experiment.seeds[1], 'seed')}",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -67,9 +67,8 @@ def exhibits(everything: list[Runs]) -> Iterator[Exhibit]:
         planners = [runs for runs in solvers(shown) if not math.isnan(runs["backups"])]
         if planners and of_kind(shown, "control") and not group[0].task.no_model:
             methods = grouped(of_kind(shown + group, "control"), lambda r: r.experiment.method)
-            races.append(
-                _Race(planners[0], [min(same, key=_slowness) for same in methods.values()])
-            )
+            fastest = (min(same, key=_slowness) for same in methods.values())
+            races.append(_Race(planners[0], [replace(r, title=r.label) for r in fastest]))
     if races := sorted(races, key=lambda race: bool(race.planner.task.options))[:MAX_TASKS]:
         yield _table(races)
         yield from map(_figure, races)

@@ -132,7 +132,6 @@ def _with_hidden(group: list[Runs]) -> list[Runs]:
     better = {}
     for runs in group:
         if (cell := runs.better_cell) and is_hidden(cell.experiment):
-            cell = cell.trial if cell.settings == cell.trial.settings else cell
             title = f"{cell.label} (experiment “{cell.experiment.name}”)"
             better[title, cell["cell"]] = replace(cell, title=title)
     return [*group, *better.values()]
