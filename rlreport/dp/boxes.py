@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rlreport.dp.engine.backups import Dynamics, expected_update, kernel, rounding_gap
+from rlreport.dp.engine.backups import Dynamics, expected_update, rounding_gap
 from rlreport.mdp import Floats, Ints
+from rlreport.support.compiled import kernel
 
 EVALUATION, IMPROVEMENT = 0, 1
 """The two kinds of sweep in policy iteration."""

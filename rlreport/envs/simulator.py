@@ -89,7 +89,6 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         self._starts = np.flatnonzero(mdp.start).tolist()
         self._start_bounds = _bounds(mdp.start[self._starts].tolist())
         self._played = _PLAYED.setdefault(mdp, {})
-        self._moves: dict[int, tuple[list[float], list[Any]]] = {}
         self.pair = -1
         self._steps = 0
         self.s: Any = None
@@ -125,9 +124,9 @@ class ModelEnv(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Take an action, and return `(observation, reward, terminated, truncated, info)`."""
         try:
-            self.pair, bounds, moves = self._played[self.s][index(action)]
-        except (KeyError, TypeError):
-            self.pair, bounds, moves = self._look_up(action)
+            self.pair, bounds, moves = self._played[self.s][self._number_of_action(action)]
+        except (LookupError, TypeError, ValueError):
+            self.pair, bounds, moves = self._load(action)
         chosen = bisect(bounds, self.np_random.random()) if bounds else 0
         probability, self.s, reward, ended, observation, mask = moves[chosen]
         self._steps += 1
@@ -141,15 +140,22 @@ class ModelEnv(gymnasium.Env[Any, Any]):
     def render(self) -> None:
         """Show nothing, as Gymnasium's tasks do when they have no `render_mode`."""
 
-    def _look_up(self, action: Any) -> tuple[int, list[float], list[Any]]:
-        """The pair and the outcomes of an action that is new in this state, or is no number."""
+    def _load(self, action: Any) -> tuple[int, list[float], list[Any]]:
+        """Read a pair's outcomes when it is first played: a large model is mostly never played."""
         if self.s is None:
             raise gymnasium.error.ResetNeeded("Cannot call env.step() before calling env.reset()")
         number = self._number(action)
-        pair = self.s * self.nA + number
-        found = pair, *(self._moves.get(pair) or self._load(pair))
-        if self._number_of_action is index:
-            self._played.setdefault(self.s, {})[number] = found
+        if not (outcomes := self._outcomes(pair := self.s * self.nA + number)):
+            raise InputError(
+                f"step got an action that is not available: {self.model.describe_pair(pair)}; "
+                'choose among those for which info["action_mask"] is 1'
+            )
+        moves = []
+        for probability, successor, reward, ended in outcomes:
+            mask = None if self._masks is None else self._masks[successor]
+            moves.append((probability, successor, reward, ended, self._shown[successor], mask))
+        found = pair, _bounds([move[0] for move in moves]), moves
+        self._played.setdefault(self.s, {})[number] = found
         return found
 
     def _number(self, action: Any) -> int:
@@ -162,20 +168,6 @@ class ModelEnv(gymnasium.Env[Any, Any]):
         if not 0 <= number < self.nA:
             raise InputError(f"step got the action {action!r}, which is not in {self.action_space}")
         return number
-
-    def _load(self, pair: int) -> tuple[list[float], list[Any]]:
-        """Read a pair's outcomes when it is first played: a large model is mostly never played."""
-        if not (outcomes := self._outcomes(pair)):
-            raise InputError(
-                f"step got an action that is not available: {self.model.describe_pair(pair)}; "
-                'choose among those for which info["action_mask"] is 1'
-            )
-        moves = []
-        for probability, successor, reward, ended in outcomes:
-            mask = None if self._masks is None else self._masks[successor]
-            moves.append((probability, successor, reward, ended, self._shown[successor], mask))
-        self._moves[pair] = _bounds([move[0] for move in moves]), moves
-        return self._moves[pair]
 
     def _outcomes(self, pair: int) -> list[Outcome]:
         mdp = self.model

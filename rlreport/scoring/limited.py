@@ -10,19 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from rlreport.dp.engine.backups import (
-    Bellman,
-    Dynamics,
-    best_of,
-    dynamics,
-    kernel,
-    outcomes,
-    subroutine,
-)
+from rlreport.dp.engine.backups import Bellman, Dynamics, best_of, dynamics, outcomes
 from rlreport.dp.engine.graph import Graph, expected_rewards, per_pair, reverse, search_back
 from rlreport.dp.engine.long_horizons import chain_totals, repeat
 from rlreport.mdp import MDP, Bools, Floats, Ints
 from rlreport.scoring.chains import from_start, goals, reachable_part, reached
+from rlreport.support.compiled import kernel, subroutine
 
 SUCCESS, RETURN, LOOPING, UNFINISHED = range(4)
 """The rows of a table of scores."""

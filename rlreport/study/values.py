@@ -94,4 +94,4 @@ def axes(single: dict[str, Check]) -> dict[str, Check]:
     return {name: each(check) for name, check in single.items()}
 
 
-zero_or_more = whole = partial(validation.count, least=0)
+zero_or_more = partial(validation.count, least=0)

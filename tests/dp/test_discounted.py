@@ -95,7 +95,7 @@ def test_threads_do_not_change_the_result(monkeypatch):
     mdp = random_sparse(1001)
     alone = dp.solve(mdp, 0.99)
     monkeypatch.setattr(backups, "LEAST_PER_THREAD", 100)
-    monkeypatch.setattr(backups.config, "NUMBA_NUM_THREADS", 3)
+    monkeypatch.setattr(backups, "thread_count", lambda: 3)
     assert len(Bellman(mdp, 0.99).in_threads(str)) == 3
     shared = dp.solve(mdp, 0.99)
     assert (shared.q == alone.q).all() and shared.sweeps == alone.sweeps

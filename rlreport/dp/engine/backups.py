@@ -7,14 +7,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import config
 from numpy import uint64
 from numpy.typing import NDArray
 
 from rlreport.errors import ConvergenceError, InputError
 from rlreport.mdp import MDP, Bools, Floats, Ints
 from rlreport.support import validation
-from rlreport.support.jit.compiling import compiled
+from rlreport.support.compiled import inlined, kernel, subroutine, thread_count
 
 EPSILON = float(np.finfo(np.float64).eps)
 
@@ -23,18 +22,6 @@ MAX_REWARD = 1e100
 
 LEAST_PER_THREAD = 250_000
 """The fewest outcomes that are worth a thread."""
-
-# Kernels allocate nothing, so they can do without counting references to arrays.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
-
-kernel = compiled(nogil=True, **_OPTIONS)
-"""Compiles a function that Python calls."""
-
-inlined = compiled(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-"""Compiles a small function into the kernels that call it."""
-
-subroutine = compiled(no_cpython_wrapper=True, **_OPTIONS)
-"""Compiles a larger function that only kernels call."""
 
 
 class Dynamics(NamedTuple):
@@ -135,7 +122,7 @@ class Bellman:
     def in_threads(self, work: Callable[[slice], Any]) -> list[Any]:
         """Share the states between threads, and return what `work` gives for each share."""
         n, outcomes = self.n_states, len(self.mdp.successor)
-        if (count := min(config.NUMBA_NUM_THREADS, outcomes // LEAST_PER_THREAD, n)) <= 1:
+        if (count := min(thread_count(), outcomes // LEAST_PER_THREAD, n)) <= 1:
             return [work(slice(0, n))]
         shares = [slice(*ends) for ends in pairwise(n * i // count for i in range(count + 1))]
         with ThreadPoolExecutor(count - 1) as pool:

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from rlreport.dp.engine.backups import kernel
 from rlreport.dp.engine.packed import Packed
 from rlreport.mdp import Floats, Ints
-from rlreport.support.jit.compiling import compiled
+from rlreport.support.compiled import compiled, kernel
 
 _CHUNK = 10**9
 """How many multiplications are made before Python gets a chance to notice Ctrl-C."""

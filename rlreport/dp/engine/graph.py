@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from rlreport.dp.engine.backups import EPSILON, kernel
+from rlreport.dp.engine.backups import EPSILON
 from rlreport.mdp import MDP, Bools, Floats, Ints
+from rlreport.support.compiled import kernel
 
 _ROUNDS = 8
 """How often `Graph.repeatable` splits the states into classes. Each round removes more pairs."""

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from rlreport.dp.engine.backups import kernel, largest
+from rlreport.dp.engine.backups import largest
 from rlreport.dp.engine.factors import Factors
 from rlreport.dp.engine.packed import Packed, Window
 from rlreport.dp.solution import Work
 from rlreport.mdp import Floats, Ints
+from rlreport.support.compiled import kernel
 
 
 class Evaluator:

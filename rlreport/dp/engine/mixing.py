@@ -10,10 +10,11 @@ from functools import partial
 import numpy as np
 from numpy import uint64
 
-from rlreport.dp.engine.backups import Bellman, Lookahead, kernel, largest
+from rlreport.dp.engine.backups import Bellman, Lookahead, largest
 from rlreport.dp.engine.packed import Packed, PackedPolicy, Window, back_up
 from rlreport.dp.solution import Work
 from rlreport.mdp import MDP, Floats
+from rlreport.support.compiled import kernel
 
 _BLOCK = 32
 """The states swept between corrections of the excess."""

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from rlreport.dp.engine.backups import Bellman, Dynamics, inlined, kernel
+from rlreport.dp.engine.backups import Bellman, Dynamics
 from rlreport.mdp import Floats, Ints
+from rlreport.support.compiled import inlined, kernel
 
 
 class Packed(NamedTuple):

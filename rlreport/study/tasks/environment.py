@@ -224,10 +224,6 @@ class EnvTable:
                 swept[key] = value
         return Variant(self, swept, replace(Environment(**keys), options=options))
 
-    def __iter__(self) -> Any:
-        """Until the plan has moved to `source`."""
-        return iter(self.written)
-
     def _sweepable(self) -> list[str]:
         return [name for name, key in KEYS.items() if key.is_axis and self.takes(name)]
 

@@ -16,7 +16,7 @@ from rlreport.mdp.policy import as_policy, read_policy, uniform
 from rlreport.study.cache import remembered
 from rlreport.study.records import Task
 from rlreport.study.tasks import examining, sources
-from rlreport.study.tasks.environment import KEYS, Environment, EnvTable, Variant
+from rlreport.study.tasks.environment import Environment, Variant
 from rlreport.study.tasks.examining import Facts
 from rlreport.support import seeding
 from rlreport.support.files import digest
@@ -89,11 +89,6 @@ class LiveTask:
         return (
             read_policy(self.model, table, name) if self.model else as_policy(table, *shape, name)
         )
-
-    @property
-    def about(self) -> dict[str, Any]:
-        """The old name of `record`."""
-        return vars(self.record)
 
 
 def _policy_from_function(name: str, reference: str, task: LiveTask) -> NDArray[Any]:
@@ -183,31 +178,3 @@ def _step_limit(keys: Environment, facts: Facts) -> tuple[int | None, str]:
     if facts.cut_at and facts.cut_at < (keys.max_steps or sources.NO_LIMIT):
         return facts.cut_at, "environment"
     return keys.max_steps, "study"
-
-
-# The old names, until their users have moved.
-def _variant(env: Any, options: dict[str, Any], name: str = "") -> Variant:
-    if isinstance(env, dict):
-        written = {k: v if KEYS[k].is_axis else [v] for k, v in env.items()}
-        env = EnvTable(name, env.get("title", name), written)
-    return env.variant({f"env.{k}": v for k, v in options.items()})
-
-
-def swept_options(env: Any, settings: dict[str, Any]) -> dict[str, Any]:
-    """Old."""
-    return _variant(env, {k[4:]: v for k, v in settings.items() if k.startswith("env.")}).swept
-
-
-def describe_options(options: dict[str, Any]) -> str:
-    """Old."""
-    return Variant(EnvTable("", "", {}), options, Environment()).name
-
-
-def task_keys(env: Any, options: dict[str, Any]) -> dict[str, Any]:
-    """Old."""
-    return vars(_variant(env, options).environment)
-
-
-def build(name: str, env: Any, options: dict[str, Any], folder: Path) -> LiveTask:
-    """Old."""
-    return build_task(_variant(env, options, name), folder)

@@ -141,7 +141,7 @@ def test_an_edit_that_pickling_would_lose_is_kept(tmp_path):
 def test_all_that_can_be_seeded_repeats_in_any_process(tmp_path, step):
     one, two = (own(tmp_path / name, step) for name in "ab")
     train(one, workers=1)
-    isolation.close_helpers()
+    isolation.close_workers()
     train(two, workers=2)
     assert metrics(one) == metrics(two)
 
