@@ -22,7 +22,8 @@ DECIDES_RESULTS = (
     *("mdp/", "envs/", "usercode/", "dp/", "learning/", "montecarlo", "td", "estimated"),
     *("scoring/", "support/jit/", "support/compiled", "support/seeding", "support/timing"),
     *("study/cache", "study/records", "study/measures", "study/tasks/", "study/methods/"),
-    *(f"study/training/{name}" for name in ("plan", "runner", "learner_runs", "truth")),
+    *(f"study/training/{name}" for name in ("plan.py", "runner", "changing", "truth")),
+    *("study/training/learner_runs", "study/training/planner_runs"),
 )
 """How the paths of the files begin whose code can change what is stored for a run or a task."""
 

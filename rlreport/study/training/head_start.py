@@ -45,7 +45,7 @@ def _call(work: partial[None], plan: Plan) -> None:
 
 def _compile(learners: list[Cell]) -> None:
     for cell in learners:
-        runner.rehearse(cell)
+        runner.run_one_step(cell)
     if model := learners[0].task.model:
         scoring.random_policy(model, 2)
         scoring.optimum(model, 2)

@@ -45,7 +45,7 @@ def check(cell: Cell) -> None:
     cell.method.function.check(cell.task.env(0), **settings)
 
 
-def rehearse(cell: Cell) -> list[str]:
+def run_one_step(cell: Cell) -> list[str]:
     """Run a learner for one step, which compiles it and shows whether it can run at all.
 
     Returns its warnings that it is not compiled, which its runs then keep to themselves.

@@ -63,12 +63,10 @@ def train(plan: Plan, cache: Cache, workers: Workers, progress: Progress) -> Tra
     best = {e.name: _best_cells(e, plan.cells[e.name], cache) for e in experiments}
     examples = [job for e in experiments for job in example_runs(e, best[e.name])]
     fresh = [job for e in experiments for job in fresh_runs(e, best[e.name])]
-    work.complete(fresh + examples, rehearse=False)
+    work.complete(fresh + examples, try_first=False)
     for job in examples:
         if job.cell.method.own and job.cell.experiment not in work.errors:
             work.check_repeats(job)
-    for experiment in experiments:
-        _warn_of_equal_seeds(experiment, best[experiment.name], cache)
 
     failures = [str(work.errors[e.name]) for e in plan.study.experiments if e.name in work.errors]
     plan = plan.without(work.errors)
@@ -124,12 +122,12 @@ class _Work:
         self._done, self._total = 0, sum(plan.size(e)[0] for e in plan.study.experiments)
         progress(0, self._total)
 
-    def complete(self, jobs: list[Job], rehearse: bool = True) -> None:
+    def complete(self, jobs: list[Job], try_first: bool = True) -> None:
         """Perform those of the jobs that the cache lacks."""
-        missing = self._lacking(jobs)
+        missing = self._missing(jobs)
         self._done += sum(not job.example for job in jobs) - sum(not j.example for j in missing)
-        if rehearse:
-            self._rehearse(missing)
+        if try_first:
+            self._try_settings(missing)
             missing = [job for job in missing if job.cell.experiment not in self.errors]
         while missing:
             try:
@@ -141,7 +139,7 @@ class _Work:
                         raise error from None
                 self.errors |= failed.errors
             # A job that was skipped may belong to another experiment too.
-            missing = self._lacking(jobs)
+            missing = self._missing(jobs)
 
     def check_repeats(self, example: Job) -> None:
         """An example is a second run of its seed, so it shows whether a learner repeats itself."""
@@ -152,7 +150,8 @@ class _Work:
         with np.load(io.BytesIO(stored(example, self._cache))) as again:
             same = again["checkpoint_steps"][-1] == scores["steps"]
             if "checkpoint_return" in again:
-                same &= np.isclose(again["checkpoint_return"][-1], scores["return"], 1e-9, 0)
+                last = again["checkpoint_return"][-1]
+                same &= np.isclose(last, scores["return"], 1e-9, 0, equal_nan=True)
         if not same:
             self.errors[example.cell.experiment] = InputError(
                 f"{example.cell.describe()}: two runs from seed {example.seed} differ, so no "
@@ -160,7 +159,7 @@ class _Work:
                 "compiled code draw from a generator that is passed in"
             )
 
-    def _lacking(self, jobs: list[Job]) -> list[Job]:
+    def _missing(self, jobs: list[Job]) -> list[Job]:
         """Each job once, though several experiments may share it."""
         wanted = {job.key: job for job in jobs if job.cell.experiment not in self.errors}
         return [job for key, job in wanted.items() if self._cache.get(key) is None]
@@ -173,7 +172,7 @@ class _Work:
             self._done += count
             self._progress(self._done, self._total)
 
-    def _rehearse(self, jobs: list[Job]) -> None:
+    def _try_settings(self, jobs: list[Job]) -> None:
         """Try one cell for each way in which a box's settings can fail to go together.
 
         A plain function is left out, since it cannot be asked for just one step. Our own boxes on
@@ -191,7 +190,7 @@ class _Work:
             try:
                 with self._plan.study.places[cell.experiment].blame():
                     if cell.in_python:
-                        job = partial(runner.rehearse, cell)
+                        job = partial(runner.run_one_step, cell)
                         notices += isolation.call(job, cell.task.folder, cell.timeout)[0]
                     else:
                         runner.check(cell)
@@ -201,20 +200,6 @@ class _Work:
                 self.errors[cell.experiment] = error
         for notice in dict.fromkeys(notices):
             warnings.warn(notice, NotCompiledWarning, stacklevel=1)
-
-
-def _warn_of_equal_seeds(experiment: Experiment, best: list[Cell], cache: Cache) -> None:
-    """A user's generator with a fixed seed would make one run look like many that agree."""
-    timeless = [column != "seconds" for column in SCORE_COLUMNS]
-    for cell in best:
-        if isinstance(cell.method, PlainMethod) and cell.checkpoints and experiment.seeds[1] > 1:
-            runs = [runner.unpack(stored(Job(cell, s), cache)) for s in seeds(experiment.seeds)]
-            if len({scores[timeless].tobytes() + curve.tobytes() for scores, curve in runs}) == 1:
-                warnings.warn(
-                    f"{cell.describe()}: every seed gave the same results. If the function makes "
-                    "a generator with a fixed seed, give it a parameter `rng` and draw from that",
-                    stacklevel=1,
-                )
 
 
 def _best_cells(experiment: Experiment, cells: list[Cell], cache: Cache) -> list[Cell]:
