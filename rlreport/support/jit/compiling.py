@@ -29,7 +29,6 @@ from numba.core.serialize import dumps
 from platformdirs import user_cache_path
 
 from rlreport import __version__
-from rlreport.support.compiled import compiled  # noqa: F401
 
 ENABLED = not numba.config.DISABLE_JIT
 """False under `NUMBA_DISABLE_JIT=1`, when everything runs as plain Python."""
