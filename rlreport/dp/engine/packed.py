@@ -55,7 +55,9 @@ class Window:
         same fixed point, and reaches it sooner.
         """
         mdp = self.bellman.mdp
-        if policy is None:
+        if policy is None and not len(self._rank):
+            pairs = np.arange(mdp.available.size, dtype=np.int32)
+        elif policy is None:
             pairs = np.add.outer(self.first_pairs, np.arange(mdp.n_actions, dtype=np.int32)).ravel()
         else:
             pairs = np.where(policy < 0, policy, self.first_pairs + policy)
