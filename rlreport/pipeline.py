@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock, Timeout
 
 from rlreport.errors import RlreportError
+from rlreport.publish.writeup.requests import named_in_pages
 from rlreport.study.manifest import STORED, check_format, code_digest, versions
 from rlreport.support.files import Output, digest, status, work_folder
 from rlreport.usercode.inputs import changed
@@ -103,7 +104,8 @@ def plot(folder: Path, workers: int | None, progress: "Progress") -> int:
     """Bring the figures and tables up to date, and return the number of figures drawn."""
     folder = folder.resolve()  # A user's figure code runs with this as its working directory.
     output = Output(folder, "data", "plot")
-    key = digest(_metrics_key(folder), code_digest(""), version("matplotlib"))
+    named = named_in_pages(folder)
+    key = digest(_metrics_key(folder), named, code_digest(""), version("matplotlib"))
     if _is_current(output, key):
         return 0
 
@@ -111,7 +113,7 @@ def plot(folder: Path, workers: int | None, progress: "Progress") -> int:
     from rlreport.publish import export
     from rlreport.study.results import load
 
-    report = analysis.report(load(folder))
+    report = analysis.report(load(folder), named)
     with output.update(key):
         output.write("report.json", report.to_json())
         drawn = export.write(report, output, cores(workers), progress)

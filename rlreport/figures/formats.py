@@ -28,6 +28,8 @@ def slim_font(folder: Path) -> Path:
     than all the rest of the figure's drawing.
     """
     options = subset.Options(hinting=False, legacy_kern=True, notdef_outline=True)
+    # An SVG names a letter by its font and number, so both copies must number their letters alike.
+    options.retain_gids = True
     options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]
     subsetter = subset.Subsetter(options)
     subsetter.populate(unicodes=_COMMON)

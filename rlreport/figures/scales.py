@@ -105,7 +105,8 @@ def number_ticks(axis: Axis, length: float, whole: bool = False) -> None:
     else:
         if not isinstance(locator := axis.get_major_locator(), ticker.MaxNLocator):
             axis.set_major_locator(locator := ticker.AutoLocator())
-        if high - low < 0.01 * max(abs(low), abs(high)):
+        largest = max(abs(low), abs(high))
+        if high - low < 0.01 * largest or largest < 1e-3:
             most = min(most, 3)  # The labels will have many digits.
         locator.set_params(nbins=most, **({"integer": True} if whole else {}))
 

@@ -36,7 +36,15 @@ _NOT_USERS = (
     Path("/sys"),
 )
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "__pycache__"}
-_HOUSEKEEPERS = ("importlib", "_frozen_importlib", "zipimport", "linecache", "numba", "tempfile")
+_HOUSEKEEPERS = (
+    "importlib",
+    "_frozen_importlib",
+    "zipimport",
+    "linecache",
+    "numba",
+    "tempfile",
+    "rlreport.support.jit",
+)
 """Modules whose reading is their own business, even when a user's code has set it off."""
 
 _IMPORTERS = ("importlib", "_frozen_importlib")

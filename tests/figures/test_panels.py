@@ -1,5 +1,8 @@
 """Charts that are functions, and the helpers that they draw with."""
 
+import re
+import string
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -102,6 +105,21 @@ def test_bold_text_and_mathematics_survive_in_the_files(tmp_path):
 
     files = formats.save(draw(chart), formats.slim_font(tmp_path))
     assert b"DejaVuSans-Bold" in files["pdf"] and b"DejaVuSans-Oblique" in files["pdf"]
+
+
+def test_a_rare_letter_does_not_garble_the_other_labels_of_an_svg(tmp_path):
+    def shapes(title):
+        def chart(data, ax):
+            ax.text(0.5, 0.5, "value iteration")
+            ax.set(xticks=[], yticks=[], title=title)
+
+        svg = formats.save(draw(chart), formats.slim_font(tmp_path), ["svg"])["svg"].decode()
+        outlines = dict(re.findall(r'<path id="(Deja[^"]*)" d="([^"]*)"', svg))
+        return [outlines.get(name) for name in re.findall(r'href="#(Deja[^"]*)"', svg)]
+
+    rare = "■ " + string.ascii_letters
+    assert shapes(rare) == shapes("") + shapes(rare)[15:]
+    assert len(set(shapes(rare)[15:])) == len(set(rare))
 
 
 def test_panels_take_the_place_of_the_axes_that_they_are_given():

@@ -187,14 +187,15 @@ def learn(env, gamma, episodes):
 @pytest.mark.parametrize("seeds", [1, 2])
 def test_a_file_saved_during_the_first_training_is_trained_on(tmp_path, seeds):
     study = STUDY.replace("seeds = 2", f"seeds = {seeds}\nshow = 'nothing'")
-    study = "[site]\nmanual = false\ncourse = false\n" + study.replace("= 5", "= 1")
+    study = study.replace("= 5", "= 1") + "[site]\nmanual = false\ncourse = false\n"
     folder = write(tmp_path, study, mine=WAITS_FOR_AN_EDIT)
     (folder / "action.txt").write_text("2")
     (folder / ".go").write_text("")
     with start(folder, "serve", "--port", "0", "--workers", "1") as process:
         try:
             preview = Preview(folder, process)
-            while not (folder / ".started").exists() and process.poll() is None:
+            while not (folder / ".started").exists():
+                assert preview.state()["error"] == ""
                 time.sleep(0.02)
             preview.save("action.txt", "0")
             (folder / ".go").write_text("go")

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rlreport import pipeline
 from rlreport.errors import EXPECTED, InputError, explain
 from rlreport.publish.site import build
+from rlreport.publish.writeup.requests import named_in_pages
 from rlreport.usercode.inputs import InputLog
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ class _Builder:
         self._connection, self._folder = connection, folder
         self._workers, self._scheduler = workers, scheduler
         self._study_is_stale = True
+        self._named: list[str] = []
         self._drafts: Drafts | None = None
 
     def answer(self, study_changed: bool) -> None:
@@ -73,6 +75,8 @@ class _Builder:
         self._study_is_stale |= study_changed
         try:
             with pipeline.locked(self._folder):
+                named, self._named = self._named, named_in_pages(self._folder)
+                self._study_is_stale |= named != self._named  # A page asks for another figure.
                 if self._study_is_stale:
                     self._train_and_plot()
                 self._build_site()
