@@ -1,5 +1,6 @@
 """The example studies, built by an installed copy, have what a grader would look for."""
 
+import re
 import shutil
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import rlreport
 from rlreport.analysis.exhibit import Report
 from tests.acceptance.installed import call, installed_command
+from tests.acceptance.test_paper import cited, compile_zip
 from tests.studies import ROOT
 
 pytestmark = pytest.mark.acceptance
@@ -17,7 +19,9 @@ def built(name, tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples") / name
     made = shutil.ignore_patterns("data", "site", ".rlreport")
     shutil.copytree(ROOT / "examples" / name, folder, ignore=made)
-    call(installed_command(tmp_path_factory.getbasetemp(), "wheel"), "report", cwd=folder)
+    call(
+        installed_command(tmp_path_factory.getbasetemp(), "wheel"), "report", "--strict", cwd=folder
+    )
     return folder
 
 
@@ -44,6 +48,12 @@ def test_the_graduate_assignment(tmp_path_factory):
     assert planned["cartpole"] > 100  # Random play lasts about 22 steps.
     assert not runs.query("env == 'cartpole'")["exact"].any()
     assert "estimate" in Report.read(folder)["cartpole-scores"].finding
+
+    text = compile_zip(folder, paper := folder / "paper")
+    pages = re.search(r"Pages: *(\d+)", call("pdfinfo", "main.pdf", cwd=paper))[1]
+    assert int(pages) <= 8 and "IEEEtran" in (paper / "main.log").read_text(errors="replace")
+    assert "Abstract" in text and "Sutton" in text and "??" not in text
+    assert cited(paper) == set(re.findall(r"@\w+\{(.*),", (folder / "references.bib").read_text()))
 
 
 def test_a_task_from_its_rules(tmp_path_factory):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import unicodedata
@@ -12,8 +13,10 @@ from PIL import Image
 
 from rlreport.analysis.exhibit import Report
 from rlreport.publish.paper import cite, tex
+from rlreport.publish.writeup.paths import TEMPLATES
 from tests.figures import samples
 from tests.publish.test_export import run
+from tests.studies import ROOT
 
 pytestmark = pytest.mark.acceptance
 
@@ -107,20 +110,22 @@ def test_the_root_report_gives_a_zip_of_every_figure(root, tmp_path):
 
 def test_the_root_report_compiles_as_a_paper(root, tmp_path):
     text = compile_zip(root, tmp_path)
-    report, shown = Report.read(root), set()
+    report, shown, keys = Report.read(root), set(), set()
     for page in (root / "pages").glob("*.md"):
         source = page.read_text(encoding="utf-8")
         assert squeezed(re.search(r"^# (.*)", source, re.MULTILINE)[1]) in text
-        shown |= set(re.findall(r'\b(?:figure|table|link)\("([^"]+)"', source))
-    assert (
-        set(re.findall(r"newlabel\{(?:fig|tab):(.*?)\}", (tmp_path / "main.aux").read_text()))
-        == shown
-    )
-    assert cited(tmp_path) == {work.key for name in shown for work in report[name].credit} != set()
+        shown |= set(re.findall(r'\b(?:figure|table)\(\[?"([^"]+)"', source))
+        keys |= set(re.findall(r"@(\w+)", source))
+    labels = re.findall(r"newlabel\{(?:fig|tab):(.*?)\}", (tmp_path / "main.aux").read_text())
+    assert shown <= set(labels)
+    assert cited(tmp_path) == keys | {work.key for name in shown for work in report[name].credit}
+    assert "Abstract" in text and "Bellmanoptimalityequations" in text and len(keys) > 5
+    for words in ("next page", "this page", "draw_axes", "Download and cite"):
+        assert squeezed(words) not in text
     for fault in ("(U+", "??", "{{", "&#", squeezed("The stored runs do not support")):
         assert fault not in text
     words = call(root, "pandoc", "--to=plain", "data/paper.docx")
-    assert "Figure\N{NO-BREAK SPACE}1:" in words and "References" in words
+    assert "Figure\N{NO-BREAK SPACE}1." in words and "References" in words
 
 
 PAGE = r"""
@@ -136,21 +141,35 @@ $$
 \begin{align} x &= 1 \\ y &= 2 \end{align}
 $$
 
+$\newcommand{\EE}{\mathbb{E}}$ $$\DeclareMathOperator{\Var}{Var}$$
+
+\begin{equation}\begin{split} v &= \argmax_a \EE[\bm{w}] \\ &\coloneqq \Var \R \end{split} \label{v}
+\end{equation}
+
+$$\sum_{\substack{s \\ a}} \mbox{if $s$} \mathop{\mathrm{best}}\limits_a \mathbb{1} \tag{B}$$
+
+{{ theorem("Bellman optimality equations") }}
+
+By \eqref{v}, as @book [ch. 6] says, it is <del>not</del> <u>so</u>.
+
 !!! note "A box"
 
     With `a_b # γ` inside.
 
 ```python
-print("50% γ")
+if True:
+    print("50% γ", "and a line that is much too long for one column of a paper, or for two", 12345)
 ```
 
 | Word | Meaning |
 |---|---|
 | long | LONG |
 
-![A sketch](sketch.png) ![A drawing](drawing.svg)
+![A sketch](sketch.png){ width=30% } ![A sketch](sketch.png) ![A drawing](drawing.svg)
 
 {{ exhibit(find("heatmap")) }}
+
+{{ figure([find("heatmap"), find("residuals")], caption="Two, for $\gamma$ [@book].") }}
 
 See {{ link(find("curves"), "the curves") }}, and [the top](#unicode-100-of-gamma).
 
@@ -158,8 +177,14 @@ See {{ link(find("curves"), "the curves") }}, and [the top](#unicode-100-of-gamm
 """.replace("LONG", "This cell must wrap. " * 12)
 
 
-def test_a_page_with_every_kind_of_markdown_compiles(tmp_path):
-    (tmp_path / "study.toml").write_text(STUDY, encoding="utf-8")
+BOOK = "@book{book, author={Émile Zoë}, title={R&D at 100%}, publisher={A press}, year=2001}"
+
+
+@pytest.mark.parametrize("site", ["", '[site]\ntemplate = "ieee.tex"'], ids=["plain", "ieee"])
+def test_a_page_with_every_kind_of_markdown_compiles(tmp_path, site):
+    (tmp_path / "study.toml").write_text(STUDY + site, encoding="utf-8")
+    (tmp_path / "references.bib").write_text(BOOK, encoding="utf-8")
+    shutil.copy(ROOT / "examples/assignment/ieee.tex", tmp_path)
     (pages := tmp_path / "pages").mkdir()
     (pages / "all.md").write_text(PAGE, encoding="utf-8")
     Image.new("RGB", (3000, 300)).save(pages / "sketch.png")
@@ -172,11 +197,31 @@ def test_a_page_with_every_kind_of_markdown_compiles(tmp_path):
         "On lac_gelé & 100%, γ ≥ ε1 costs $5",
         "It always wins. [The stored runs do not support this.]",
         "x = 1 (1)",
-        "the curves (Figure 2)",
+        "By (3), as Zoë [1, ch. 6] says",
+        "Theorem 1. Bellman optimality equations",
+        "R&D at 100%",
+        "the curves (Figure 3)",
         "1A footnote.",
         "[Picture left out: A drawing]",
     ):
         assert squeezed(part) in text
+    assert "\n    print(" in (tmp_path / "paper/main.tex").read_text(encoding="utf-8")
+    with zipfile.ZipFile(tmp_path / "data/paper.docx") as word:
+        assert re.findall(rb"\\[a-zA-Z]+", word.read("word/document.xml")) == [
+            rb"\input"
+        ]  # TITLE's
+
+
+def test_latex_has_every_command_that_we_say_it_has(tmp_path):
+    names = (TEMPLATES / "latex-commands.txt").read_text().split()
+    tests = "\n".join(rf"\ifdefined\{name}\else missing {name} \fi" for name in names)
+    (tmp_path / "main.tex").write_text(
+        r"\documentclass{article}\usepackage{xcolor}"
+        + (TEMPLATES / "preamble.tex").read_text()
+        + rf"\begin{{document}}checked {tests}\end{{document}}"
+    )
+    call(tmp_path, "pdflatex", "-interaction=nonstopmode", "-halt-on-error", "main")
+    assert call(tmp_path, "pdftotext", "main.pdf", "-").split() == ["checked", "1"]
 
 
 def awkward_tables():
@@ -216,7 +261,7 @@ def test_the_snippets_need_only_the_packages_that_they_name(tmp_path):
         + "".join(cite.latex_table(report, exhibit) for exhibit in report)
         + r"\bibliographystyle{plain}\bibliography{references}\end{document}"
     )
-    assert squeezed("and Smith, Jones, Li, Wu") in typeset(tmp_path)
+    assert squeezed("Smith, Jones, Li, and Wu") in typeset(tmp_path)
 
 
 def test_a_figures_block_compiles_beside_its_pdf_alone(tmp_path):

@@ -38,7 +38,7 @@ def files(document: Document, template: list[Path]) -> dict[str, str | Path]:
     """
     form, report, writer = read_text(template[0]), document.report, _Writer(document)
     active = re.sub(r"(?<!\\)%.*", "", form)
-    for variable in ("header-includes", "body", *["abstract"] * bool(document.abstract)):
+    for variable in ["header-includes", "body"] + (["abstract"] if document.abstract else []):
         if not re.search(rf"\$(for\(|\{{)?{variable}\b", active):
             raise InputError(f"{template[0].name}: the template needs ${variable}$")
     abstract, blocks = writer.written(document.abstract), writer.written(document.blocks)
