@@ -155,7 +155,7 @@ def _marked(source: str) -> str:
         return _marked_macro(part) if part["macro"] else part[0]
 
     # The line's end moves inside its last tag, where it prints nothing and still counts.
-    return _SILENT_LINE.sub("\\g<tags>\n%}", _PARTS.sub(mark, source))
+    return _SILENT_LINE.sub("\\g<tags>\n%}", _PARTS.sub(mark, source.replace("\0", "")))
 
 
 def _marked_macro(macro: re.Match[str]) -> str:
