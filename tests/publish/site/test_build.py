@@ -101,7 +101,7 @@ def test_titles_stay_text_on_every_page_and_in_the_search(study):
         assert f"{NASTY} study" in Document(re.search("<title>(.*?)</title>", html)[1]).text
     entries = json.loads((study / "site/search/search_index.json").read_bytes())["docs"]
     titles = {entry["location"]: Document(entry["title"]) for entry in entries}
-    assert titles["results/lake.html#grid"].text == f"{NASTY} title of grid #"
+    assert titles["results/lake.html#grid"].text == f"{NASTY} title of grid # grid"
     assert "<script" not in json.dumps(entries)
 
 
