@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import nox
+from nox.virtualenv import HAS_UV, UV
 
 nox.needs_version = ">=2025.2.9"
 nox.options.sessions = ["report"]
@@ -15,6 +16,15 @@ ROOT = Path(__file__).parent
 PROJECT = nox.project.load_toml("pyproject.toml")
 PINNED = ["--constraint", "constraints.txt"]
 NEWEST = "3.14"
+PYTHONS = "3.11", "3.12", "3.13", NEWEST
+SYSTEMS = {
+    "x86_64-manylinux_2_28": PYTHONS,
+    "aarch64-manylinux_2_28": PYTHONS,
+    "x86_64-pc-windows-msvc": PYTHONS,
+    "aarch64-apple-darwin": PYTHONS,
+    "x86_64-apple-darwin": PYTHONS[:-1],
+}
+"""Where the README says that rlreport installs."""
 PEERS = ["quantecon>=0.13,<0.14", "mdpsolver"]
 
 
@@ -29,12 +39,19 @@ def environment(session: nox.Session, name: str, *wanted: str, python: str = "")
     key = hashlib.sha256(repr([str(folder), python, wanted, inputs]).encode()).hexdigest()
     stamp = folder / "installed"
     if not (Path(interpreter).exists() and stamp.exists() and stamp.read_text() == key):
-        create = ["virtualenv", "--quiet", "--clear", "--python", python or sys.executable]
+        if HAS_UV:
+            create, install = [UV, "venv"], [UV, "pip", "install", "--python", interpreter]
+        else:
+            create = [sys.executable, "-m", "virtualenv"]
+            install = [interpreter, "-m", "pip", "install"]
+        create += ["--quiet", "--clear", "--python", python or sys.executable, str(folder)]
         # pyenv's shims answer only for the version that is selected.
-        session.run(sys.executable, "-m", *create, str(folder), env={"PYENV_VERSION": python})
+        session.run(*create, env={"PYENV_VERSION": python})
         session.log(f"Installing into .nox/{name}. This happens once.")
-        session.run(interpreter, "-m", "pip", "install", *wanted, silent=True)
+        session.run(*install, *wanted, silent=True)
         stamp.write_text(key)
+    # uv leaves it to Python to save each module's bytecode, when it is first imported.
+    session.env["PYTHONDONTWRITEBYTECODE"] = None
     return interpreter
 
 
@@ -49,7 +66,10 @@ def pytest(session: nox.Session, python: str) -> None:
 
 
 def rlreport(session: nox.Session, *command: str) -> None:
-    python = environment(session, "report", *PINNED, "-e", ".[dask]")
+    if any(word.startswith("--scheduler") for word in command):
+        python = environment(session, "cluster", *PINNED, "-e", ".[dask]")
+    else:
+        python = environment(session, "report", *PINNED, "-e", ".")
     session.run(python, "-m", "rlreport", *command)
 
 
@@ -86,7 +106,8 @@ def serve(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """The tests that need only Python."""
-    pytest(session, developer(session))
+    tools = nox.project.dependency_groups(PROJECT, "tests")
+    pytest(session, environment(session, "tests", *PINNED, "-e", ".", *tools))
 
 
 @nox.session
@@ -104,6 +125,29 @@ def tests_newest(session: nox.Session) -> None:
     """The same tests on the newest Python that Numba supports."""
     tools = nox.project.dependency_groups(PROJECT, "tests")
     pytest(session, environment(session, "newest", *PINNED, "-e", ".", *tools, python=NEWEST))
+
+
+@nox.session
+def tests_latest(session: nox.Session) -> None:
+    """The same tests on the newest Numba, NumPy and Gymnasium, past our own upper bounds."""
+    tools = nox.project.dependency_groups(PROJECT, "tests")
+    python = environment(session, "latest", "-e", ".", "pip", *tools)
+    session.run(python, "-m", "pip", "install", "--upgrade", "numba", "numpy", "gymnasium")
+    pytest(session, python)
+
+
+@nox.session
+def wheels(session: nox.Session) -> None:
+    """Check that the pinned versions install with no compiler on each system. Needs uv."""
+    for system, pythons in SYSTEMS.items():
+        for python in pythons:
+            session.run(
+                *(UV, "pip", "compile", "pyproject.toml", "--all-extras", "--group", "tests"),
+                *(*PINNED, "--only-binary", ":all:"),
+                *("--python-platform", system, "--python-version", python),
+                env={"MACOSX_DEPLOYMENT_TARGET": "14.0"},
+                silent=True,
+            )
 
 
 @nox.session
@@ -127,7 +171,7 @@ def bench(session: nox.Session) -> None:
     """Time rlreport beside its peers. QuantEcon needs Python 3.12."""
     older = environment(session, "bettermdptools", "bettermdptools", python="3.12")
     python = environment(
-        session, "bench", *PINNED, "-e", ".", "nox", "psutil", *PEERS, python="3.12"
+        session, "bench", *PINNED, "-e", ".", "nox[uv]", "psutil", *PEERS, python="3.12"
     )
     jax = environment(session, "jax", "jax", python="3.12")
     peers = ["--bettermdptools-python", older, "--jax-python", jax]

@@ -5,7 +5,8 @@ from packaging.requirements import Requirement
 from tests.studies import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
-NEEDED = {need.name: need for need in map(Requirement, PROJECT["project"]["dependencies"])}
+NEEDS = list(map(Requirement, PROJECT["project"]["dependencies"]))
+NEEDED = {need.name: need for need in NEEDS if not need.marker}
 
 COLAB = {
     "gymnasium": "1.3.0",

@@ -23,6 +23,7 @@ jobs:
         include:
           - { os: ubuntu-latest, python: "3.11", session: tests_oldest }
           - { os: ubuntu-latest, python: "3.14", session: tests }
+          - { os: ubuntu-latest, python: "3.13", session: wheels }
           - { os: windows-latest, python: "3.13", session: tests }
           - { os: macos-latest, python: "3.13", session: tests }
     steps:
@@ -32,7 +33,9 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
-      - run: python -m pip install nox
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y pandoc
+      - run: python -m pip install nox uv
       - run: nox -s ${{ matrix.session }}
 
   starter:

@@ -44,6 +44,7 @@ _HOUSEKEEPERS = (
     "numba",
     "tempfile",
     "rlreport.support.jit",
+    "rlreport.learning.comparing",
 )
 """Modules whose reading is their own business, even when a user's code has set it off."""
 
