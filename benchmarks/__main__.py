@@ -9,7 +9,7 @@ import traceback
 from importlib import import_module
 from pathlib import Path
 
-SUITES = "dp", "learners", "own_algorithm", "tasks", "editing", "commands"
+SUITES = "dp", "learners", "own_algorithm", "tasks", "editing", "coursework", "readme", "scale"
 PAGE = Path(__file__).parent.parent / "docs" / "manual" / "benchmarks.md"
 
 

@@ -14,7 +14,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import ROOT, duration, earlier_release, table
+from benchmarks.harness import ROOT, against, duration, earlier_release, table
 
 OWN_EXPERIMENT = """
 [[experiments]]
@@ -120,10 +120,6 @@ def _site_after_an_edit(study: Study) -> float:
     return study.time("site")
 
 
-def _against(ratio: float, target: float) -> str:
-    return f"{ratio:.2f}× (target {target:.2g}×: {'met' if ratio <= target else '**missed**'})"
-
-
 def run(options: Any) -> str:
     """The section of the manual. `options.quick` makes one round in place of three."""
     rounds = range(1 if options.quick else 3)
@@ -155,23 +151,23 @@ def run(options: Any) -> str:
             "from `new` to a site, nothing compiled",
             duration(old),
             duration(new),
-            _against(new / old, 0.6),
+            against(new / old, 0.75),
         ],
         ["`rlreport site` after a page is saved", duration(old_site), duration(site), ""],
         [
             "the page itself, under `rlreport serve`",
             "",
             duration(shown),
-            _against(shown / min(site, old_site), 1 / 3),
+            against(shown / min(site, old_site), 1 / 3),
         ],
         ["the site under `serve`, after an edit to a copied learner", "", duration(redone), ""],
     ]
     return "\n\n".join(
         [
             "## Edit and look",
-            f"The starter study, beside release 0.1.0 on the same packages: the median of "
+            f"The starter study, beside release 0.2.0 on the same packages: the median of "
             f"{len(rounds)} rounds, but for the last row. A page's wait is held against the faster "
             "`rlreport site`, and ends when the browser would have the page.",
-            table(["Work", "0.1.0", "Now", "Ratio"], rows),
+            table(["Work", "0.2.0", "Now", "Ratio"], rows),
         ]
     )

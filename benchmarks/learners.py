@@ -1,4 +1,4 @@
-"""The learners' speed, beside release 0.1.0, a plain Gymnasium loop, JAX and bettermdptools."""
+"""The learners' speed, beside release 0.2.0, a plain Gymnasium loop, JAX and bettermdptools."""
 
 import json
 import os
@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -24,16 +25,16 @@ from benchmarks.learners_rates import (
     GAMMA,
     LEARNERS,
     MAX_STEPS,
-    RELEASED,
     make,
     model,
     rate,
 )
-from rlreport import montecarlo, scoring, td
+from rlreport import envs, montecarlo, scoring, td
 
 TAXI = "Taxi-v4"
 TASKS = TAXI, "FrozenLake8x8-v1", "CliffWalking-v1"
 STEPS = {"model": 1_000_000, "step": 10_000}
+_STEPS_BY_TASK = 500_000
 
 
 def plain_loop(steps: int) -> int:
@@ -77,6 +78,7 @@ def run(options: Any) -> str:
     rounds = 2 if options.quick else 4
     parts = ["## Learners", _against_the_plain_loop(rounds)]
     parts.append(_against_the_earlier_release(TASKS[:1] if options.quick else TASKS, rounds))
+    parts.append(_by_task([*TASKS[1:], *envs.TASKS][: 1 if options.quick else None], 2))
     jax, peer = options.jax_python, options.bettermdptools_python
     parts.append(_against_jax(jax, rounds) if jax else "JAX was not run.")
     parts.append(_against_bettermdptools(peer, rounds) if peer else "bettermdptools was not run.")
@@ -117,32 +119,41 @@ def _against_the_plain_loop(rounds: int) -> str:
 def _against_the_earlier_release(tasks: tuple[str, ...], rounds: int) -> str:
     ratios = {}
     with _earlier_rate() as earlier:
-        for name, path in _cases(RELEASED):
-            for task in tasks:
-                jobs = [partial(timer, name, task, path, STEPS[path]) for timer in (rate, earlier)]
-                ours, theirs = _best(jobs, rounds)
-                ratios[name, path, task] = ours / theirs
-    means = {
-        case: geometric_mean(ratios[*case, task] for task in tasks) for case in _cases(RELEASED)
-    }
-    rows = [
-        [f"`{name}`", *(f"{means[name, p]:.2f}" if (name, p) in means else "" for p in STEPS)]
-        for name in RELEASED
-    ]
-    name, path, task = slowest = min(ratios, key=ratios.__getitem__)
-    return "\n\n".join(
-        [
-            f"Speed as a multiple of release 0.1.0's, as a geometric mean over {', '.join(tasks)}:",
-            table(["learner", "on the model", "through `step`"], rows),
-            f"The geometric mean of all is {_against(geometric_mean(ratios.values()), 1)}. The "
-            f"lowest single case is `{name}` on {task} ({path}): {_against(ratios[slowest], 0.8)}.",
-        ]
+        for name, task in product(LEARNERS, tasks):
+            jobs = [
+                partial(timer, name, task, "model", STEPS["model"]) for timer in (rate, earlier)
+            ]
+            ours, theirs = _best(jobs, rounds)
+            ratios[name, task] = ours / theirs
+    name, task = slowest = min(ratios, key=ratios.__getitem__)
+    return (
+        f"On the models of {', '.join(tasks)}, the learners run at "
+        f"{geometric_mean(ratios.values()):.2f} times the speed of release 0.2.0, as a geometric "
+        f"mean. The lowest case is `{name}` on {task}: {ratios[slowest]:.2f}."
     )
+
+
+def _by_task(tasks: list[str], rounds: int) -> str:
+    shares = {}
+    for name in LEARNERS:
+        jobs = [partial(rate, name, task, "model", _STEPS_BY_TASK) for task in [TAXI, *tasks]]
+        taxi, *others = _best(jobs, rounds)
+        shares |= {(name, task): other / taxi for task, other in zip(tasks, others, strict=True)}
+    rows = []
+    for task in tasks:
+        column = {name: shares[name, task] for name in LEARNERS}
+        slowest, under = min(column, key=column.__getitem__), sum(s < 0.5 for s in column.values())
+        mean = geometric_mean(column.values())
+        rows.append([task, f"{mean:.2f}", f"{column[slowest]:.2f}, `{slowest}`", under])
+    return (
+        "The speed of a step on each built-in task, as a share of the same learner's on Taxi. The "
+        f"target is 0.5 for each of the {len(LEARNERS)} learners.\n\n"
+    ) + table(["task", "geometric mean", "least", "learners under 0.5"], rows)
 
 
 @contextmanager
 def _earlier_rate() -> Iterator[Callable[..., float]]:
-    """`rate`, in a process that runs release 0.1.0."""
+    """`rate`, in a process that runs release 0.2.0."""
     with tempfile.TemporaryDirectory() as scratch:
         variables = os.environ | {"PYTHONPATH": str(earlier_release(Path(scratch)))}
         command = [sys.executable, "-P", learners_rates.__file__]

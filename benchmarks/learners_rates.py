@@ -12,15 +12,15 @@ from pkgutil import resolve_name
 from typing import Any
 
 import gymnasium
-import numpy as np
 
 from rlreport import envs
+from rlreport.mdp.policy import uniform
 
 GAMMA, EPSILON, ALPHA, MAX_STEPS = 0.99, 0.3, 0.1, 500
 """The middle of the published study's epsilons, and its step limit for Taxi."""
 
 TD = {"epsilon": EPSILON, "alpha": ALPHA}
-RELEASED: dict[str, dict[str, Any]] = {
+LEARNERS: dict[str, dict[str, Any]] = {
     "montecarlo.control": {"epsilon": EPSILON},
     "montecarlo.exploring_starts": {},
     "montecarlo.off_policy_control": {"epsilon": EPSILON},
@@ -30,10 +30,6 @@ RELEASED: dict[str, dict[str, Any]] = {
     "td.q_learning": TD,
     "td.predict": {"alpha": ALPHA},
     "estimated.control": {"epsilon": EPSILON},
-}
-"""The settings of each learner that release 0.1.0 has too."""
-
-LEARNERS = RELEASED | {
     "td.double_q_learning": TD,
     "td.n_step_predict": {"alpha": ALPHA},
     "td.n_step_sarsa": TD,
@@ -49,18 +45,18 @@ def make(task: str) -> gymnasium.Env[int, int]:
 
 @cache
 def model(task: str) -> Any:
-    """Its model."""
-    return envs.from_gymnasium(make(task))
+    """The model of a Gymnasium id, or of one of `envs.TASKS`."""
+    return envs.TASKS[task]() if task in envs.TASKS else envs.from_gymnasium(make(task))
 
 
 def rate(name: str, task: str, path: str, steps: int) -> float:
     """The steps per second of one run. A predictor follows the random policy."""
     learn, mdp, settings = resolve_name(f"rlreport.{name}"), model(task), LEARNERS[name]
     if "predict" in name:
-        settings = settings | {"policy": np.full((mdp.n_states, mdp.n_actions), 1 / mdp.n_actions)}
+        settings = settings | {"policy": uniform(mdp)}
     env = mdp if path == "model" else make(task)
     began = time.process_time()
-    learn(env, gamma=GAMMA, steps=steps, **settings)
+    learn(env, gamma=GAMMA, steps=steps, max_steps=MAX_STEPS, **settings)
     return steps / (time.process_time() - began)
 
 

@@ -1,4 +1,4 @@
-"""Building models from rules, and playing them as environments. All times are CPU times."""
+"""Building models from rules. All times are CPU times."""
 
 import argparse
 import time
@@ -7,9 +7,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import gymnasium
-import numpy as np
-
 from benchmarks.harness import duration, table
 from rlreport import MDP, dp, envs
 from rlreport.errors import InputError
@@ -17,9 +14,7 @@ from rlreport.errors import InputError
 
 def run(options: argparse.Namespace) -> str:
     """The suite's section of the manual."""
-    return "\n\n".join(
-        ["## Tasks from their rules", _building(options.quick), _playing(options.quick)]
-    )
+    return f"## Tasks from their rules\n\n{_building(options.quick)}"
 
 
 def _seconds(call: Callable[[], Any]) -> float:
@@ -63,39 +58,4 @@ def _building(quick: bool) -> str:
         "`MDP.from_outcomes`, with the time spent in the rules themselves. The targets are 5 s for "
         "a million outcomes and 2 s for Jack's car rental.\n\n"
         + table(("work", "time", "per outcome"), rows)
-    )
-
-
-def _q_learning(env: Any, steps: int, best: Any, greedy: Any) -> None:
-    """Q-learning as students write it."""
-    rng, q = np.random.default_rng(0), np.zeros((env.observation_space.n, env.action_space.n))
-    state = env.reset(seed=0)[0]
-    for _ in range(steps):
-        action = env.action_space.sample() if rng.random() < 0.1 else greedy(q[state])
-        successor, reward, ended, cut, _ = env.step(action)
-        target = reward if ended else reward + 0.99 * best(q[successor])
-        q[state, action] += 0.1 * (target - q[state, action])
-        state = env.reset()[0] if ended or cut else successor
-
-
-def _playing(quick: bool) -> str:
-    steps, rows = 5_000 if quick else 100_000, []
-    model = envs.from_gymnasium(gymnasium.make("Taxi-v4"))
-    makers = partial(gymnasium.make, "Taxi-v4"), partial(envs.as_gymnasium, model)
-    styles = {
-        "`np.max(Q[s])`, `np.argmax(Q[s])`": (np.max, np.argmax),
-        "`Q[s].max()`, `Q[s].argmax()`": (np.ndarray.max, np.ndarray.argmax),
-        "`max(Q[s])`, `np.argmax(Q[s])`": (max, np.argmax),
-    }
-    for style, calls in styles.items():
-        tries = [
-            [_seconds(partial(_q_learning, make(), steps, *calls)) for make in makers]
-            for _ in range(3)
-        ]
-        theirs, ours = np.min(tries, axis=0) / steps * 1e6
-        rows.append([style, f"{theirs:.1f} µs", f"{ours:.1f} µs", f"{theirs / ours:.1f}x"])
-    return (
-        "A step of plain-Python Q-learning on Taxi. On `envs.as_gymnasium`, nearly all that is "
-        "left is the algorithm's own calls to NumPy, so the gain depends on how it is written.\n\n"
-        + table(("written with", "Gymnasium", "`as_gymnasium`", "gain"), rows)
     )
