@@ -4,6 +4,7 @@
 """
 
 import json
+import re
 import shutil
 from functools import lru_cache
 from pathlib import Path
@@ -62,7 +63,8 @@ def template_files(folder: Path) -> list[Path]:
     if not (template and template.is_file()):
         return []
     text, beside = template.read_text("latin-1"), sorted({*template.parent.iterdir()} - {template})
-    named = [p for p in beside if f"{{{p.name}}}" in text or f"{{{p.stem}}}" in text]
+    stems = re.findall(r"\\(?:input|include|includegraphics)(?:\[.*?\])?\{(.*?)\}", text)
+    named = [path for path in beside if f"{{{path.name}}}" in text or path.stem in stems]
     styles = [path for path in beside if path.suffix in _STYLES]
     return [template, *styles, *(path for path in named if path.suffix.lower() in _INCLUDED)]
 

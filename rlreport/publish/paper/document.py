@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -79,11 +80,12 @@ class Document:
         self._shown: set[tuple[str, ...]] = set()
         self._referred: set[tuple[str, str]] = set()
         self._place = [0] * 6
-        self._tree = pandoc.read("".join(f"<div>{_simpler(page.html)}</div>" for page in pages))
-        parts = {}
-        for page, part in zip(pages, self._tree["blocks"], strict=True):
+        with ThreadPoolExecutor() as pool:
+            trees = list(pool.map(pandoc.read, (_simpler(page.html) for page in pages)))
+        self._tree, parts = trees[0], {}
+        for page, tree in zip(pages, trees, strict=True):
             name = page_name(page.name)
-            blocks = _with_footnotes(part["c"][1])
+            blocks = _with_footnotes(tree["blocks"])
             parts[name] = pandoc.rewritten(blocks, partial(self._numbered, name))
         self.blocks = [
             block

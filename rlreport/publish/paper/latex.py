@@ -42,27 +42,13 @@ def files(document: Document, template: list[Path]) -> dict[str, str | Path]:
         if not re.search(rf"\$(for\(|\{{)?{variable}\b", active):
             raise InputError(f"{template[0].name}: the template needs ${variable}$")
     abstract, blocks = writer.written(document.abstract), writer.written(document.blocks)
-    if keys := ",".join(work.key for work in document.works.values()):
-        # BibTeX would number a citation in a caption by where its float lands.
-        blocks.insert(0, _block(rf"\nocite{{{keys}}}"))
-    if not re.search(r"\\(bibliography\{|printbibliography)", active):
-        texts = [
-            active,
-            *(p.read_text("latin-1") for p in template if p.suffix in (".cls", ".sty")),
-        ]
-        has_style = any(re.search(r"(?m)^[^%]*\\bibliographystyle\{", text) for text in texts)
-        blocks += [_block(_OWN_STYLE)] * (not has_style) + [_block(zips.bibliography(bool(keys)))]
+    blocks = _with_bibliography(blocks, document, active, template)
     names = cite.authors(report.author) if "for(author)" in active else [report.author]
-    references = "\n".join(work.bibtex for work in document.works.values())
-    # BibTeX would cut a letter in half when it shortens a name such as Émile.
-    references = re.sub(r"(?m)^(@.*)|[^\0-\x7f]", lambda c: c[1] or character(c[0]), references)
+    authors = [node("MetaInlines", [_raw(escape(name))]) for name in names if name]
     letters = json.dumps([abstract, blocks], ensure_ascii=False)
     meta = {
         "title": node("MetaInlines", [_raw(escape(report.title))]),
-        "author": {
-            "t": "MetaList",
-            "c": [node("MetaInlines", [_raw(escape(n))]) for n in names if n],
-        },
+        "author": {"t": "MetaList", "c": authors},
         "abstract": node("MetaBlocks", abstract),
         "header-includes": node("MetaBlocks", [_block(_preamble(letters))]),
     }
@@ -74,9 +60,12 @@ def files(document: Document, template: list[Path]) -> dict[str, str | Path]:
         cause = str(error).replace(str(copy.resolve()), template[0].name)
         raise InputError(f"{cause} (in a template, write a dollar sign as $$)") from None
     main = _BLANK_LINE_AT_EQUATION.sub("\n", main.replace("\r\n", "\n"))
-    sources = {"main.tex": zips.HOW_TO_COMPILE + main}
+    references = "\n".join(work.bibtex for work in document.works.values())
+    # BibTeX would cut a letter in half when it shortens a name such as Émile.
+    references = re.sub(r"(?m)^(@.*)|[^\0-\x7f]", lambda c: c[1] or character(c[0]), references)
+    sources = {"main.tex": zips.HOW_TO_COMPILE + main, "references.bib": references}
     beside = {path.name: path for path in template[1:] if path.name != "main.tex"}
-    return sources | {"references.bib": references} | beside | document.pictures | writer.files
+    return sources | beside | document.pictures | writer.files
 
 
 def unknown_commands(pages: list[Page], template: list[Path]) -> list[str]:
@@ -95,6 +84,21 @@ def unknown_commands(pages: list[Page], template: list[Path]) -> list[str]:
                     "write it another way, or define it with \\newcommand"
                 )
     return notes
+
+
+def _with_bibliography(
+    blocks: list[Node], document: Document, form: str, template: list[Path]
+) -> list[Node]:
+    """The body, with those commands for its references that the template does not have."""
+    if keys := ",".join(work.key for work in document.works.values()):
+        # BibTeX would number a citation in a caption by where its float lands.
+        blocks = [_block(rf"\nocite{{{keys}}}"), *blocks]
+    if re.search(r"\\(bibliography\{|printbibliography)", form):
+        return blocks
+    styles = [path.read_text("latin-1") for path in template if path.suffix in (".cls", ".sty")]
+    if not re.search(r"(?m)^[^%\n]*\\bibliographystyle\{", "\n".join([form, *styles])):
+        blocks = [*blocks, _block(_OWN_STYLE)]
+    return [*blocks, _block(zips.bibliography(cites=bool(keys)))]
 
 
 def _preamble(letters: str) -> str:

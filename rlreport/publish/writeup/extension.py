@@ -26,6 +26,9 @@ from rlreport.publish.writeup.paths import CONFIG
 from rlreport.support.files import read_text
 from rlreport.support.validation import suggest
 
+CURLY_QUOTES = {"smarty": {"smart_dashes": False, "smart_ellipses": False}}
+"""One more extension for print, since LaTeX would set a straight `"` as a closing mark."""
+
 _BOXES = {"algorithm", "theorem"}
 _BLOCK = re.compile(r'( *)(<(div|figure|aside) class="rl-[a-z]+"[^>]*>.*</\3>) *')
 _CARRIED_OVER = re.compile(r"<!-- numbered after (.*) -->")
@@ -99,9 +102,7 @@ def makeExtension(**settings: Any) -> Extension:
 
 def convert(page: str, for_paper: bool = False) -> tuple[str, Numbers]:
     """A page's Markdown as HTML, read as the site reads it, and the numbers at its end."""
-    settings = _other_extensions()
-    if for_paper:  # Print has curly quotation marks.
-        settings = settings | {"smarty": {"smart_dashes": False, "smart_ellipses": False}}
+    settings = _other_extensions() | (CURLY_QUOTES if for_paper else {})
     ours = PageExtension(for_paper)
     html = Markdown(extensions=[*settings, ours], extension_configs=settings).convert(page)
     return html, ours.numbers

@@ -11,6 +11,7 @@ from markdown import markdown
 
 from rlreport.analysis.exhibit import Exhibit, Report
 from rlreport.errors import InputError
+from rlreport.publish.writeup.extension import CURLY_QUOTES
 from rlreport.publish.writeup.paths import DOCS, TEMPLATES
 from rlreport.publish.writeup.templating import compiled, escape
 from rlreport.support import validation
@@ -216,7 +217,7 @@ def _inline(words: str) -> str:
     """An author's caption as HTML. Its mathematics is marked, to be typeset with the page's."""
     if not words.strip():
         return ""
-    settings = {"pymdownx.arithmatex": {"generic": True}}
+    settings = {"pymdownx.arithmatex": {"generic": True}} | CURLY_QUOTES
     html = markdown(" ".join(words.split()), extensions=[*settings], extension_configs=settings)
     return html.removeprefix("<p>").removesuffix("</p>")
 

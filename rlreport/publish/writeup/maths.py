@@ -81,6 +81,7 @@ def standard(tex: str) -> str:
     tex = re.sub(rf"\\(?:new|renew|provide)command\*?{_NAME}(?:\[(\d)\]\s*)?(?=\{{)", as_def, tex)
     operator = rf"\\DeclareMathOperator(\*?){_NAME}({_GROUP})"
     tex = re.sub(operator, r"\\def\2\3{\\operatorname\1\4}", tex)
+    tex = re.sub(r"\\gdef\b", r"\\def", tex)
     tex = re.sub(r"\\(begin|end)\{split\}", r"\\\1{aligned}", tex)
     return re.sub(r"\\math(?:bbm|ds)(?![a-zA-Z])", r"\\mathbb", tex)
 

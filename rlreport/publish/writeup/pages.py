@@ -39,6 +39,9 @@ _LINKED = re.compile(
     r"(?:\.\./)+(?:figures/(?=[\w-]+\.(?:html|md)(?!#download))|results/[\w.-]*#)([\w-]+)"
     r'|<a class="rl-ref" title="\w*:([^"]*)"'
 )
+_SITE_ONLY = re.compile(
+    r'(?m)<p class="rl-label site-only">.*?</p>|(?:^.+\n)+ *\{:? *\.site-only *\}'
+)
 _OWN_CAPTION = re.compile(
     rf"""
       {CODE}
@@ -141,10 +144,10 @@ class WriteUp:
         pages = [self._expanded(name, read_text(self._folder / name)) for name in names]
         if further := self._further("".join(page.text for page in pages)):
             pages.append(self._expanded(FURTHER, further))
-        figures = _number_captions(pages)
+        figures, is_whole = _number_captions(pages), not any(page.is_left_out for page in pages)
         citations, numbers = Citations(self._library), extension.Numbers()
         for page in pages:
-            page.text = self._with_references(page, figures)
+            page.text = self._with_references(page, figures, is_whole)
             page.text, page.works = citations.resolved(page.text, page.name, page.source)
             if page.works:  # The list brings its own heading.
                 page.text = re.sub(r"(?i)\n#+ *(references|bibliography)\s*\Z", "\n", page.text)
@@ -163,14 +166,19 @@ class WriteUp:
         """The source of `FURTHER`, or `""` if the text shows all that it links to."""
         shown = {label[4:] for labels in _COUNT.findall(text) for label in labels.split()}
         known = {e.name: e for e in self.report if e.is_figure or e.table}
-        linked = dict.fromkeys(link or ref for link, ref in _LINKED.findall(text))
+        linked = dict.fromkeys(
+            link or ref for link, ref in _LINKED.findall(_SITE_ONLY.sub("", text))
+        )
         exhibits = [known[name] for name in linked if name in known and name not in shown]
         listed = " ".join(f'{{{{ ref("{e.name}") }}}}: {e.title}.' for e in exhibits)
         blocks = [f'{{{{ {"figure" if e.is_figure else "table"}("{e.name}") }}}}' for e in exhibits]
         return "\n\n".join(["# Further figures and tables", listed, *blocks]) if exhibits else ""
 
-    def _with_references(self, page: Page, numbers: dict[str, str]) -> str:
-        """The page's text, with `Figure 2` or `Table 1` in each mark that `ref` left."""
+    def _with_references(self, page: Page, numbers: dict[str, str], is_whole: bool) -> str:
+        """The page's text, with `Figure 2` or `Table 1` in each mark that `ref` left.
+
+        An unknown name is an error, unless it may be on a page that is left out.
+        """
 
         def filled(mark: re.Match[str]) -> str:
             name = unescape(mark[2])
@@ -178,7 +186,10 @@ class WriteUp:
             if not (label := next((label for label in labels if label in numbers), None)):
                 hint = suggest(name, (label[4:] for label in numbers if label.startswith(mark[1])))
                 where = located(page.name, page.source, f'ref("{name}', name)
-                raise InputError(f"{where}no page shows {name!r}, so it has no number; {hint}")
+                page.notices.append(f"{where}no page shows {name!r}, so it has no number; {hint}")
+                if is_whole:
+                    raise InputError(page.notices[-1])
+                return "??"
             is_exhibit = any(exhibit.name == name for exhibit in self.report)
             link = f' href="{"../" * page.name.count("/")}figures/{name}.html"' * is_exhibit
             text = f'<span class="rl-ref" title="{label}">{numbers[label]}</span>'

@@ -21,7 +21,7 @@ _CITATION = re.compile(
     | <span\ class="arithmatex">.*?</span>
     | <span\ class="rl-credit"\ title="(?P<credited>[^"]*)">.*?</span>
     | <\w[^<>]*>
-    | (?<![\\!\]]) \[ (?P<bracketed> (?:[^\[\]@]*[\s~])? -?@\w [^\[\]]* ) \] (?!\()
+    | (?<![\\!]) \[ (?P<bracketed> (?:[^\[\]@]*[\s~])? -?@\w [^\[\]]* ) \] (?!\()
     | ~? \\cite(?P<form>[pt]?)\*? (?:\[(?P<first>[^\]]*)\])? (?:\[(?P<second>[^\]]*)\])?
       \{{ (?P<keys>[^{{}}]*) \}}
     | (?<![\w\\/.\[]) @(?P<named>{_KEY}) (?: [ ] \[ (?P<note>[^\[\]@]*) \] (?![(\[]) )?

@@ -108,10 +108,10 @@ def test_a_listed_page_must_exist(make):
 @needs_pandoc
 def test_it_is_redone_only_when_stale_and_gives_the_same_bytes(make, tmp_path, monkeypatch):
     make(PAGES)
-    first = (tmp_path / "data/paper.docx").read_bytes()
+    first = (tmp_path / "data/paper.zip").read_bytes(), word_text(tmp_path)
     assert "Edited" in make({"a.md": "# Edited"})["main.tex"]
     make(PAGES)
-    assert (tmp_path / "data/paper.docx").read_bytes() == first
+    assert ((tmp_path / "data/paper.zip").read_bytes(), word_text(tmp_path)) == first
     monkeypatch.setattr(paper, "_write", lambda *given: ["remade"])
     make(PAGES)
     assert paper.notes(tmp_path) == []
@@ -229,8 +229,10 @@ def test_the_site_latex_and_word_have_the_same_numbers(make, tmp_path):
 
 @needs_pandoc
 def test_what_is_for_the_site_alone_is_left_out(make):
-    main = make({"a.md": "# A\n\nKept *not here*{ .site-only }.\n\nClick on.\n{ .site-only }"})
-    assert "Kept ." in main["main.tex"] and "Click" not in main["main.tex"]
+    page = '# A\n\nKept *not*{ .site-only }.\n\nClick {{ link("grid") }}.\n{ .site-only }\n\n</div>'
+    main = make({"a.md": page + '\n\n{{ result("samples") }}'})["main.tex"]
+    assert "Kept ." in main and "finding of counts" in main
+    assert not re.search("Click|In this study|Further", main)
 
 
 @needs_pandoc
@@ -240,17 +242,19 @@ def test_a_command_that_only_the_site_has_is_reported(make, tmp_path):
     assert note.startswith("pages/a.md, line 4: the site can typeset \\cancel, but LaTeX cannot")
 
 
-TEMPLATE = "\\documentclass{course}\r\n$header-includes$\r\n\\title{$title$}\\logo{crest}\r\n$body$"
+TEMPLATE = (
+    "\\documentclass{course}\r\n$header-includes$\r\n\\title{$title$}\\input{crest}\r\n$body$"
+)
 
 
 @needs_pandoc
 def test_a_template_brings_its_styles_and_the_files_that_it_names(make, tmp_path):
     (folder := tmp_path / "course").mkdir()
     (folder / "form.tex").write_bytes(TEMPLATE.encode("utf-8-sig"))
-    for name in ("course.cls", "crest.png", "grades.pdf"):
+    for name in ("course.cls", "crest.tex", "course.pdf"):
         (folder / name).write_text(name)
     files = make({"a.md": "# A"}, template="course/form.tex")
-    assert set(files) == {"main.tex", "references.bib", "course.cls", "crest.png"}
+    assert set(files) == {"main.tex", "references.bib", "course.cls", "crest.tex"}
     assert files["main.tex"].splitlines()[1] == r"\documentclass{course}"
     (folder / "course.cls").write_text("edited")
     assert make({}, template="course/form.tex")["course.cls"] == "edited"

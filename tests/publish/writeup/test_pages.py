@@ -51,6 +51,7 @@ def text(tmp_path):
         ("[@watkins1992]", "[1]"),
         ("[@part] and [@tool:2; @part].", "[1] and [1, 2]."),
         ("[see @part, pp. 3-4; also\n@whole]", "see [1, pp. 3-4], also [2]"),
+        ("[@part][@whole]", "[1][2]"),
         ("[@part, *first*; second]", "[1, first; second]"),
         (r"As~\cite{part, whole} and \citep[see][ch.~2]{whole}", "As [1, 2] and see [2, ch. 2]"),
         (
@@ -106,6 +107,15 @@ def test_a_mistake_names_its_line(text, line, cause):
     with pytest.raises(InputError, match=r"^pages/a\.md, line 4: ") as error:
         text(f"# A\n\n`{line}` [@whole]\n{line}\n")
     assert cause in str(error.value)
+
+
+def test_a_reference_to_a_page_that_is_left_out_is_a_warning(tmp_path):
+    (tmp_path / "pages").mkdir()
+    (tmp_path / "pages/a.md").write_text('{{ ref("gone") }}')
+    (tmp_path / "pages/b.md").write_text('{{ rows("gone") }}')
+    write_up = WriteUp(made_up.results(tmp_path), made_up.report())
+    first, second = write_up.numbered(write_up.in_paper)
+    assert second.is_left_out and "no page shows 'gone'" in first.notices[0]
 
 
 def test_a_citation_with_no_file_says_where_it_goes(text, tmp_path):
