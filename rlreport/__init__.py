@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from rlreport.notebook import train
     from rlreport.study.results import load
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "MDP",
     "check",
