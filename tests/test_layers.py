@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 
 from tests.studies import ROOT
 
-FACES = {"rlreport", "rlreport.figures.cite"}
+FACES = {"rlreport", "rlreport.__main__", "rlreport.figures.cite"}
 """Modules that only give users the names of others. The package never imports from them."""
 
 
