@@ -65,10 +65,11 @@ def trusted_code(box: Any, arguments: Arguments, prepare: Prepare) -> Any:
     """
     kinds = boxes.types_of(list(arguments.values()))
     key = compiling.fingerprint((box, repr(kinds), tuple(map(_variant, arguments.values()))))
+    limit = min(arguments["env"].max_steps, _MAX_STEPS)
     with _deciding:
         if key not in _decided:
             try:
-                _require_the_same(box, key, kinds, prepare)
+                _require_the_same(box, key, kinds, partial(prepare, max_steps=limit))
                 _decided[key] = boxes.compile_users(box, key, kinds)
             except NotCompilableError as error:
                 _decided[key] = str(error)
@@ -133,8 +134,7 @@ def _require_the_same(box: Any, key: str, kinds: boxes.Types, prepare: Prepare) 
     except (OSError, UnicodeError):
         verdict = ""
     if not verdict:
-        short = {"episodes": None, "steps": _STEPS[-1], "checkpoints": None, "history": False}
-        start = prepare(**short, max_steps=min(prepare()["env"].max_steps, _MAX_STEPS))
+        start = prepare(episodes=None, steps=_STEPS[-1], checkpoints=None, history=False)
         job = partial(_compare, _pickled(boxes.copied(box), kinds, start), key)
         try:
             verdict = isolation.call(job, Path.cwd(), STUCK_SECONDS)[0]

@@ -38,7 +38,7 @@ def next_bits(stream: RandomStream) -> int:
 def _next_bits(stream: RandomStream) -> Any:
     bits = stream.coming
     stream.counter += _STRIDE
-    stream.coming = np.int64(_scramble(stream.counter + _STRIDE))
+    stream.coming = as_index(_scramble(stream.counter + _STRIDE))
     return bits
 
 

@@ -113,6 +113,14 @@ def test_a_loop_that_never_steps_is_reported_with_its_line(edited, monkeypatch):
         mine(bandit(1), 1.0, episodes=1)
 
 
+def test_a_box_that_stops_stepping_late_in_its_run_is_reported_too(edited, monkeypatch):
+    mine, _ = edited("for _ in range(10**9 * (env.steps == 10_001)): Q[S, A] = Q[S, A] / 2 + 1")
+    mine(bandit(1), 1.0, steps=1)
+    monkeypatch.setattr(comparing, "STUCK_SECONDS", 0.1)
+    with pytest.raises(InputError, match=r"mine.py has taken no step .* after 10,001 steps"):
+        mine(bandit(1), 1.0, steps=20_000)
+
+
 def in_python(mine, *args, **settings):
     """The run of a learner with nothing compiled."""
     with pytest.MonkeyPatch.context() as patch, np.errstate(all="ignore"):

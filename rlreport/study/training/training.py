@@ -4,6 +4,7 @@ import io
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -57,13 +58,25 @@ def train(plan: Plan, cache: Cache, workers: Workers, progress: Progress) -> Tra
     # Planners go first: they are quick, and values that are unbounded stop the study.
     experiments = sorted(plan.study.experiments, key=lambda e: e.kind != "planner")
     work = _Work(plan, cache, workers, progress)
-    work.complete([job for experiment in experiments for job in sweep_runs(plan, experiment)])
+    ours = [e for e in experiments if not plan.study.methods[e.name].own]
+    users = [e for e in experiments if plan.study.methods[e.name].own]
+
+    def meanwhile() -> None:
+        """The work that takes one core, and is done while our own methods keep the others busy."""
+        work.try_settings(users)
+        for task in plan.tasks.values():
+            with suppress(RlreportError):  # If no run raises it with its place, `summary` does.
+                baselines.record(task, cache)
+
+    work.try_settings(ours)
+    work.complete([job for e in ours for job in sweep_runs(plan, e)], meanwhile)
+    work.complete([job for e in users for job in sweep_runs(plan, e)])
 
     experiments = [e for e in experiments if e.name not in work.errors]
     best = {e.name: _best_cells(e, plan.cells[e.name], cache) for e in experiments}
     examples = [job for e in experiments for job in example_runs(e, best[e.name])]
     fresh = [job for e in experiments for job in fresh_runs(e, best[e.name])]
-    work.complete(fresh + examples, try_first=False)
+    work.complete(fresh + examples)
     for job in examples:
         if job.cell.method.own and job.cell.experiment not in work.errors:
             work.check_repeats(job)
@@ -122,16 +135,13 @@ class _Work:
         self._done, self._total = 0, sum(plan.size(e)[0] for e in plan.study.experiments)
         progress(0, self._total)
 
-    def complete(self, jobs: list[Job], try_first: bool = True) -> None:
-        """Perform those of the jobs that the cache lacks."""
+    def complete(self, jobs: list[Job], meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Perform those of the jobs that the cache lacks, and call `meanwhile` on this thread."""
         missing = self._missing(jobs)
         self._done += sum(not job.example for job in jobs) - sum(not j.example for j in missing)
-        if try_first:
-            self._try_settings(missing)
-            missing = [job for job in missing if job.cell.experiment not in self.errors]
-        while missing:
+        while True:
             try:
-                self._perform(missing)
+                self._perform(missing, meanwhile)
                 return
             except FailedJobs as failed:
                 for name, error in failed.errors.items():
@@ -164,22 +174,25 @@ class _Work:
         wanted = {job.key: job for job in jobs if job.cell.experiment not in self.errors}
         return [job for key, job in wanted.items() if self._cache.get(key) is None]
 
-    def _perform(self, jobs: list[Job]) -> None:
-        for batch in self._workers.run(jobs):
+    def _perform(self, jobs: list[Job], meanwhile: Callable[[], None]) -> None:
+        for batch in self._workers.run(jobs, meanwhile):
             self._cache.put(batch)
             count = sum(not key.endswith("example") for key, *_ in batch)
             self.newly_trained += count
             self._done += count
             self._progress(self._done, self._total)
 
-    def _try_settings(self, jobs: list[Job]) -> None:
+    def try_settings(self, experiments: list[Experiment]) -> None:
         """Try one cell for each way in which a box's settings can fail to go together.
 
         A plain function is left out, since it cannot be asked for just one step. Our own boxes on
         a model need no step, so they can be compiled while others train.
         """
         kinds = {}
-        for cell in dict.fromkeys(job.cell for job in jobs):
+        last_runs = [
+            Job(c, seeds(e.seeds)[-1]) for e in experiments for c in self._plan.cells[e.name]
+        ]
+        for cell, *_ in self._missing(last_runs):
             if cell.checkpoints and not isinstance(cell.method, PlainMethod):
                 numbers = [v for v in cell.settings.values() if not isinstance(v, np.ndarray)]
                 kinds[cell.experiment, cell.task, *(not number for number in numbers)] = cell

@@ -63,8 +63,10 @@ class Workers:
     ) -> None:
         self._count, self._perform = count, perform
 
-    def run(self, jobs: list[Job]) -> Iterator[list[Finished]]:
-        """Yield each batch's results as it finishes.
+    def run(
+        self, jobs: list[Job], meanwhile: Callable[[], None] = lambda: None
+    ) -> Iterator[list[Finished]]:
+        """Yield each batch's results as it finishes. First call `meanwhile`, as the batches run.
 
         A failure in Python code ends its experiment alone, and `FailedJobs` is raised when the
         others have finished. Any other failure is raised at once.
@@ -90,7 +92,7 @@ class Workers:
 
         batches = list(_batches(jobs))
         try:
-            yield from filter(None, _on_threads(work, batches, self._count, closed))
+            yield from filter(None, _on_threads(work, batches, self._count, closed, meanwhile))
         finally:
             closed.set()
         if errors:
@@ -153,12 +155,16 @@ class _Waiting:
 
 
 def _on_threads(
-    work: Callable[[list[Job]], T], batches: list[list[Job]], count: int, closed: threading.Event
+    work: Callable[[list[Job]], T],
+    batches: list[list[Job]],
+    count: int,
+    closed: threading.Event,
+    meanwhile: Callable[[], None],
 ) -> Iterator[T]:
     """Yield `work(batch)` for each batch, in the order in which they finish.
 
     An executor would wait for its threads at exit, and compiled code cannot be interrupted. These
-    are daemons, and the caller's thread only waits, so Ctrl-C takes effect at once.
+    are daemons, and the caller's thread mostly waits, so Ctrl-C takes effect at once.
     """
     waiting, left = _Waiting(batches), len(batches)
     done: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -172,8 +178,12 @@ def _on_threads(
             except BaseException as error:
                 done.put(error)
 
+    if count == 1:  # The caller wants only one core in use.
+        meanwhile()
     for _ in range(min(count, left)):
         threading.Thread(target=serve, daemon=True).start()
+    if count > 1:
+        meanwhile()
     while left:
         try:
             result = done.get(timeout=0.2)  # On Windows an endless wait does not hear Ctrl-C.
