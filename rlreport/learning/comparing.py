@@ -18,7 +18,7 @@ from contextlib import ExitStack, redirect_stdout
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 import cloudpickle
@@ -150,29 +150,32 @@ def _require_the_same(box: Any, key: str, kinds: boxes.Types, prepare: Prepare) 
 
 
 def _pickled(*values: Any) -> bytes:
-    """The values, with the source of the user's classes, which another process cannot import."""
-    already = cloudpickle.list_registry_pickle_by_value()
-    with ExitStack() as stack:
-        for name, module in sys.modules.copy().items():
-            file = getattr(module, "__dict__", {}).get("__file__") or ""
-            if is_users(file) and name == module.__name__ and name not in already:
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+    with ExitStack() as undo:
         try:
-            _Pickler(content := io.BytesIO()).dump(values)
+            _Pickler(content := io.BytesIO(), undo).dump(values)
         except (TypeError, pickle.PicklingError) as error:
             raise NotCompilableError(f"it cannot be tested in another process: {error}") from None
     return content.getvalue()
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Keeps the name of each function's file, which messages need and cloudpickle drops."""
+    """Pickles a box for a process that cannot import the user's files."""
+
+    def __init__(self, file: io.BytesIO, undo: ExitStack) -> None:
+        super().__init__(file)
+        self.undo = undo
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, CodeType):
+        if isinstance(value, CodeType):  # Messages need its file's name, which cloudpickle drops.
             return marshal.loads, (marshal.dumps(value),)
         if id(value) in boxes.DRAWS:  # Otherwise it would draw from a copy of its generator.
             return resolve_name, (boxes.DRAWS[id(value)],)
+        if isinstance(value, type | FunctionType) and not compiling.is_from_a_library(value):
+            module = sys.modules.get(value.__module__)
+            is_new = value.__module__ not in cloudpickle.list_registry_pickle_by_value()
+            if is_new and is_users(getattr(module, "__file__", None) or ""):
+                cloudpickle.register_pickle_by_value(module)
+                self.undo.callback(cloudpickle.unregister_pickle_by_value, module)
         return super().reducer_override(value)
 
 

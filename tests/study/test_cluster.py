@@ -25,7 +25,7 @@ from tests.studies import (
     with_corridor,
     write,
 )
-from tests.study.test_own_tasks import LATE, LONG, own
+from tests.study.tasks.test_own_tasks import LATE, LONG, own
 from tests.study.test_stopping import ENDLESS, wait_until
 
 Client = pytest.importorskip("distributed").Client

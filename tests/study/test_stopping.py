@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 
 from tests.studies import LAKE, start, write
-from tests.study.test_own_tasks import LATE, own
+from tests.study.tasks.test_own_tasks import LATE, own
 
 ENDLESS = "steps = 1_000_000_000_000"
 

@@ -77,6 +77,8 @@ def compile_users(function: Any, key: str, kinds: Types) -> Any:
     copy = copied(function, to_compile).py_func
     try:
         return compiling.cached_njit(copy, key, nogil=True, boundscheck=True).compile(kinds)
+    except MemoryError:
+        raise
     except Exception as error:  # Numba refuses code with errors of many classes.
         text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
         file = Path(function.__code__.co_filename).name
