@@ -12,9 +12,8 @@ import pytest
 from rlreport import td
 from rlreport.cli.copy import copy, standalone_source
 from rlreport.errors import InputError
-from rlreport.learning import NotCompiledWarning, comparing, learner
+from rlreport.learning import NotCompiledWarning, comparing, learner, running
 from rlreport.study.methods.builtin import METHODS
-from rlreport.support.jit import compiling
 from tests.learning.tasks import bandit, model, random_mdp
 
 pytestmark = pytest.mark.filterwarnings("error::rlreport.learning.NotCompiledWarning")
@@ -124,7 +123,9 @@ def test_a_box_that_stops_stepping_late_in_its_run_is_reported_too(edited, monke
 def in_python(mine, *args, **settings):
     """The run of a learner with nothing compiled."""
     with pytest.MonkeyPatch.context() as patch, np.errstate(all="ignore"):
-        patch.setattr(compiling, "ENABLED", False)
+        patch.setattr(
+            running, "_run_users_box", lambda box, given, _: running._run_in_python(box, given)
+        )
         return mine(*args, **settings)
 
 
