@@ -224,9 +224,9 @@ class _Writer:
                 if (width := named(item, "width")).endswith("%"):
                     width = rf"{float(width[:-1]) / 100:g}\linewidth"
                 size = f"[width={width}]" if width else ""
-                return [_raw(rf"\rlfit{{\includegraphics{size}{{{name}}}}}")]
+                return [_raw(rf"\rlpicture{{\includegraphics{size}{{{name}}}}}")]
             case {"t": "Para", "c": [{"t": "RawInline", "c": [_, first]}, *rest] as words}:
-                if first.startswith(r"\rlfit") and not pandoc.plain(rest).strip():
+                if first.startswith(r"\rlpicture") and not pandoc.plain(rest).strip():
                     return [
                         _block(r"\begin{center}"),
                         node("Plain", words),
