@@ -196,8 +196,8 @@ def test_a_page_with_every_kind_of_markdown_compiles(tmp_path, site):
     for part in (
         "On lac_gelé & 100%, γ ≥ ε1 costs $5",
         "It always wins. [The stored runs do not support this.]",
-        "x = 1 (1)",
-        "By (3), as Zoë [1, ch. 6] says",
+        "x = 1 (2)",
+        "By (4), as Zoë [1, ch. 6] says",
         "Theorem 1. Bellman optimality equations",
         "R&D at 100%",
         "the curves (Figure 3)",
@@ -207,9 +207,8 @@ def test_a_page_with_every_kind_of_markdown_compiles(tmp_path, site):
         assert squeezed(part) in text
     assert "\n    print(" in (tmp_path / "paper/main.tex").read_text(encoding="utf-8")
     with zipfile.ZipFile(tmp_path / "data/paper.docx") as word:
-        assert re.findall(rb"\\[a-zA-Z]+", word.read("word/document.xml")) == [
-            rb"\input"
-        ]  # TITLE's
+        commands = re.findall(rb"\\[a-zA-Z]+", word.read("word/document.xml"))
+    assert commands == [rb"\input"]  # That one is in the title.
 
 
 def test_latex_has_every_command_that_we_say_it_has(tmp_path):

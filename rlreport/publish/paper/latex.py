@@ -55,7 +55,7 @@ def files(document: Document, template: list[Path]) -> dict[str, str | Path]:
     (copy := work_folder(document.folder) / "template.tex").write_bytes(form.encode())
     options = "--to=latex", f"--template={copy.resolve()}", "--wrap=preserve"
     try:
-        main = pandoc.write(document.whole(blocks, meta), document.folder, *options).decode()
+        main = pandoc.write(document.whole(blocks, meta), document.folder, *options)[0].decode()
     except pandoc.PandocError as error:
         cause = str(error).replace(str(copy.resolve()), template[0].name)
         raise InputError(f"{cause} (in a template, write a dollar sign as $$)") from None

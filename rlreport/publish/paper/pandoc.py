@@ -26,21 +26,21 @@ def version() -> tuple[int, ...]:
     """The installed version, such as `(3, 1, 2)`, or `()` if there is none."""
     if not shutil.which("pandoc"):
         return ()
-    return tuple(map(int, re.findall(rb"\d+", _run("", "--version").split()[1])))
+    return tuple(map(int, re.findall(rb"\d+", _run("", "--version")[0].split()[1])))
 
 
 def read(html: str) -> dict[str, Any]:
     """The tree of some HTML. With `raw_html`, pandoc keeps an iframe and does not fetch it."""
-    return dict(json.loads(_run(html, "--from=html+raw_html", "--to=json")))
+    return dict(json.loads(_run(html, "--from=html+raw_html", "--to=json")[0]))
 
 
-def write(document: dict[str, Any], folder: Path, *options: str) -> bytes:
-    """A whole file, in the format that the options name. Paths start at `folder`."""
+def write(document: dict[str, Any], folder: Path, *options: str) -> tuple[bytes, str]:
+    """A file in the format that the options name, and any warnings. Paths start at `folder`."""
     always = "--from=json", "--standalone", "--output=-"
     return _run(json.dumps(document), *always, *options, folder=folder)
 
 
-def _run(source: str, *options: str, folder: Path | None = None) -> bytes:
+def _run(source: str, *options: str, folder: Path | None = None) -> tuple[bytes, str]:
     done = subprocess.run(
         ["pandoc", *options],
         input=source.encode(),
@@ -48,9 +48,10 @@ def _run(source: str, *options: str, folder: Path | None = None) -> bytes:
         cwd=folder,
         env=os.environ | {"SOURCE_DATE_EPOCH": "315532800"},  # The same pages give the same bytes.
     )
+    said = " ".join(done.stderr.decode(errors="replace").split())
     if done.returncode:
-        raise PandocError(" ".join(done.stderr.decode(errors="replace").split()))
-    return done.stdout
+        raise PandocError(said)
+    return done.stdout, said
 
 
 def rewritten(tree: Any, change: Callable[[Node], list[Node] | None]) -> Any:

@@ -1,5 +1,6 @@
 """Finish the joined pages as a Word file. Its numbers are plain text, the same as the site's."""
 
+import re
 from functools import partial
 
 from rlreport.publish.paper import cite, pandoc
@@ -11,7 +12,7 @@ _TEXT_WIDTH = 6.3
 
 
 def file(document: Document) -> bytes:
-    """The contents of `paper.docx`."""
+    """The contents of `paper.docx`. What it cannot show is added to the document's notes."""
     change = partial(_as_word, document)
     blocks = pandoc.rewritten(document.blocks, change)
     if document.works:
@@ -25,7 +26,10 @@ def file(document: Document) -> bytes:
     }
     if document.abstract:
         meta["abstract"] = node("MetaBlocks", pandoc.rewritten(document.abstract, change))
-    return pandoc.write(document.whole(blocks, meta), document.folder, "--to=docx")
+    content, warnings = pandoc.write(document.whole(blocks, meta), document.folder, "--to=docx")
+    for tex in re.findall(r"Could not convert TeX math (.*?), rendering as TeX", warnings):
+        document.notes.append(f"the Word file shows an equation as TeX: {tex[:80]}")
+    return content
 
 
 def _as_word(document: Document, item: Node) -> list[Node] | None:
@@ -41,8 +45,10 @@ def _as_word(document: Document, item: Node) -> list[Node] | None:
                 width = f"{float(width[:-1]) / 100 * _TEXT_WIDTH:.2f}in"
             size = attributes(width=width) if width else attributes()
             return [node("Image", size, words, [str(document.pictures[name].resolve()), ""])]
-        case {"t": "Math", "c": [_, ""]}:
-            return []
+        case {"t": "Math", "c": [style, tex]}:
+            # An old pandoc writes a space in an operator's name, and then cannot read it.
+            tex = re.sub(r"\\operatorname(\{[^{}]*\\,[^{}]*\})", r"{\\mathrm\1}", tex)
+            return [node("Math", style, tex)] if tex else []
     return None
 
 
