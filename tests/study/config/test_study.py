@@ -215,7 +215,7 @@ def test_a_limit_among_the_options_of_an_id_is_not_passed_off_as_used(tmp_path):
     text = LAKE.replace(SOURCE, 'id = "Taxi-v4"\noptions = { max_steps = 9 }')
     with pytest.warns(UserWarning, match="line 5.*max_steps has no effect"):
         [task] = read_plan(write(tmp_path, text)).tasks.values()
-    assert (task.max_steps, task.about["source"]) == (30, "Gymnasium's Taxi-v4")
+    assert (task.max_steps, task.record.source) == (30, "Gymnasium's Taxi-v4")
 
 
 def test_the_manual_lists_every_key_and_method():

@@ -249,6 +249,25 @@ def test_a_mere_counter_changes_no_score(tmp_path):
     assert counting.curves["return"].tolist() == plain.curves["return"].tolist()
 
 
+def test_a_counter_in_a_closure_or_in_an_imported_module_is_followed(tmp_path):
+    (tmp_path / "bandit.py").write_text(
+        BANDIT.replace("RESET", "pass").replace("STEP\n", "STEPS += 1; reward = STEPS\n")
+    )
+    code = """
+import gymnasium, bandit
+
+def Task():
+    calls = 0
+    def bonus(reward):
+        nonlocal calls
+        calls += 1
+        return reward + 1000 * calls
+    return gymnasium.wrappers.TransformReward(bandit.Task(), bonus)
+"""
+    results = trained(tmp_path, OWN, code, "q_learning", SWEEP)
+    assert (results.curve(results.runs, "return") / 1001).tolist() == [[51, 101, 151, 201]] * 3
+
+
 def test_a_task_that_cannot_be_copied_reports_its_training_return_alone(tmp_path):
     more = "\nCLOCK = (n // 100 for n in range(10**9))\n"
     with pytest.warns(UserWarning, match="cannot be copied"):
