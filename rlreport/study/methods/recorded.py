@@ -95,7 +95,8 @@ class Account:
         pairs = np.array(self.pairs, np.int64)
         size = max(n_pairs, self._counts.shape[1], pairs.max(initial=0) + 1)
         episodes = np.searchsorted(self._ends, np.arange(len(pairs)), "right")
-        once = np.unique(episodes * size + pairs) % size
+        keys = np.sort(episodes * size + pairs)
+        once = keys[np.diff(keys, prepend=-1) > 0] % size  # Each pair once for each episode.
         self._counts = np.pad(self._counts, [(0, 0), (0, size - self._counts.shape[1])])
         self._counts += np.bincount(pairs, minlength=size), np.bincount(once, minlength=size)
         self.pairs, self._ends = [], []
