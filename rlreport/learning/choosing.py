@@ -5,7 +5,14 @@ from typing import Any
 from rlreport.learning.randomness import below, best_action, next_bits, top_two, uniform
 from rlreport.learning.world import World
 from rlreport.mdp import Floats, Ints
-from rlreport.support.jit.structs import as_index, check_row, compiled_form, either, helper
+from rlreport.support.jit.structs import (
+    as_index,
+    check_pair,
+    check_row,
+    compiled_form,
+    either,
+    helper,
+)
 
 
 @helper
@@ -73,6 +80,7 @@ def _best(Q: Floats, S: int) -> float:
 @helper
 def expected(env: World, Q: Floats, S: int, epsilon: float) -> float:
     """The mean of `Q[S, a]` under the epsilon-greedy policy."""
+    check_pair(Q, S, env.n_actions - 1)
     top, total, row = best(Q, S), 0.0, _listed(Q[S])
     if env.restricted:
         for k in range(env.n_choices[S]):
@@ -102,7 +110,7 @@ def _greedy(env: World, Q: Floats, S: int, bits: int) -> int:
 def _greedy_as_last_time(env: World, Q: Floats, S: int, bits: int) -> int:
     """Try the action that was greedy last time: the processor runs on while it is checked."""
     check_row(env.last_greedy, S)
-    check_row(Q, S)
+    check_pair(Q, S, env.n_actions - 1)
     if Q.shape[1] == 2 and not env.restricted:  # Comparing two is quicker than a wrong guess.
         return either(Q[S, 0] == Q[S, 1], below(bits, 2), as_index(Q[S, 1] > Q[S, 0]))
     guess = as_index(env.last_greedy[S])

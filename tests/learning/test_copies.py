@@ -175,6 +175,13 @@ def test_an_error_that_only_python_sees_is_raised(edited, lines, kind):
         edited(*lines)[0](model("FrozenLake-v1"), 0.9, steps=100)
 
 
+def test_a_table_with_too_few_actions_is_an_error_on_any_task(edited):
+    mine, _ = edited("epsilon_greedy(env, np.zeros((1, 2)), S, 0.0)", top="import numpy as np\n")
+    mine(bandit(1, 2), 1.0, steps=5)
+    with pytest.raises(IndexError):
+        mine(bandit(1, 2, 3), 1.0, steps=5)
+
+
 def test_a_late_error_that_python_does_not_see_is_no_error(edited):
     mine, _ = edited("Q[S, A] = min(7.0, 1 / abs(env.visits[S, A] - 10_001))")
     with pytest.warns(NotCompiledWarning, match="only its compiled"), np.errstate(all="ignore"):
@@ -184,7 +191,7 @@ def test_a_late_error_that_python_does_not_see_is_no_error(edited):
 def test_a_right_box_stays_compiled_whatever_it_draws_or_rounds(edited):
     draws = "beta(1.0, 1.0) + np.random.normal(loc=0.0, scale=1.0) + random.betavariate(2.0, 3.0)"
     top = "import random\nimport numpy as np\nfrom numpy.random import beta\n"
-    for line in (f"target += {draws}", "target += np.float32(0.1) * 0.3"):
+    for line in (f"target += {draws}", "target += np.float32(0.1) * 0.3 + Q[S].mean()"):
         assert edited(line, UPDATE, top=top)[0](model("FrozenLake-v1"), 0.9, steps=50).q.any()
 
 
@@ -209,6 +216,7 @@ def test_a_table_must_be_changed_in_place(edited, task):
         ("import enum\nclass Step(enum.Enum):\n    SIZE = {}\n", "Step.SIZE.value"),
         ("import typing\nclass P(typing.NamedTuple):\n    x: float\np = P({})\n", "p.x"),
         ("import numba\n@numba.njit\ndef f(x={}):\n    return x\n", "f()"),
+        ("def f(n):\n    return {} if n < 1 else f(n - 1)\n", "f(S + 2)"),
         ("def make(x):\n    return lambda: x\nf = make({})\n", "f()"),
     ],
 )

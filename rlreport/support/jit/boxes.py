@@ -4,6 +4,7 @@ Numba takes the value of each global variable once, and never looks again. So a 
 compiled as a copy, together with copies of the functions that it calls, for each `key` anew.
 """
 
+import builtins
 import math
 import random
 import re
@@ -113,7 +114,7 @@ def copied(
         if not is_function or compiling.is_ours(source) or compiling.is_from_a_library(source):
             return convert(value, False)
         if source not in functions:
-            code, names = source.__code__, {"__name__": "__main__"}
+            code, names = source.__code__, {"__name__": "__main__", "__builtins__": builtins}
             cells = {name: CellType() for name in code.co_freevars}
             new = FunctionType(code, names, None, source.__defaults__, tuple(cells.values()))
             new.__kwdefaults__ = source.__kwdefaults__

@@ -88,8 +88,9 @@ class _Cache(NullCache):
             return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        # Dynamic globals are addresses, which are good in this process only.
-        if not (result.library.has_dynamic_globals or result.lifted):
+        # Dynamic globals and recursive calls are addresses, which are good in this process only.
+        is_recursive = ".numba.unresolved$" in result.library.get_llvm_str()
+        if not (result.library.has_dynamic_globals or is_recursive or result.lifted):
             save(self._path(signature, result.target_context), dumps(result._reduce()))
 
     def _path(self, signature: Any, context: Any) -> Path:
