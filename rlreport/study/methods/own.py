@@ -1,4 +1,4 @@
-"""A user's function as a `Method`. It is loaded only in the helper process that runs it."""
+"""A user's function as a `Method`. It is loaded only in the worker process that runs it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -132,7 +132,4 @@ def _inspect(reference: str, kind: Kind | None, renamed: dict[str, str]) -> dict
         return {"described": (function.kind, function.label), "declared": settings_of(function)}
     kind = kind or "control"
     parameters = read_parameters(function, kind, renamed, _RESERVED)
-    return {
-        "described": (kind, short),
-        "parameters": parameters,
-    }
+    return {"described": (kind, short), "parameters": parameters}

@@ -4,11 +4,12 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlreport import usercode
+from rlreport import dp, usercode
 from rlreport.errors import InputError
 from rlreport.learning.recording import Recorder
 from rlreport.learning.results import Checkpoints, Prediction, Run, checkpoints_of
@@ -97,7 +98,7 @@ def run(
     env = RecordedModel(world, account) if isinstance(world, MDP) else RecordedEnv(world, account)
     tables = Tables(function, env, "q" if kind == "control" else None)
     snapshots: list[_Snapshot] = []
-    hidden = None if parameters.yields else _Variables(env)
+    live = None if parameters.yields else _Variables(env)
     errors: list[InputError] = []
 
     def seed_exploration() -> None:
@@ -108,8 +109,8 @@ def run(
     def at_checkpoint() -> None:
         """It is called inside the user's function, which might catch an ordinary error."""
         try:
-            if hidden:
-                hidden.copy()
+            if live:
+                live.copy()
             snapshots.append(_snapshot(env, account, tables, parameters.yields))
         except InputError as error:
             errors.append(error)
@@ -139,15 +140,17 @@ def run(
     # A function that stopped early keeps its last table at the later checkpoints.
     last = _snapshot(env, account, tables, parameters.yields, is_last=True)
     visits, tries = _counts(env, account)
-    if hidden and snapshots:
-        for k, (seen, given) in enumerate(hidden.history_of(tables.latest(), visits)):
+    if live and snapshots:
+        for k, (seen, given) in enumerate(live.history_of(tables.latest(), visits)):
             snapshots[k] = snapshots[k]._replace(table=_masked(seen, env), given=given)
-    later = last._replace(table=None) if snapshots and snapshots[0].table is None else last
+    later = last._replace(table=None) if snapshots and snapshots[-1].table is None else last
     snapshots += [*[later] * (len(checkpoints) - len(snapshots) - 1), last]
     policies = None
     if kind == "control":
         try:
-            snapshots, policies = _greedy_policies(snapshots, env, account, tables.result, tries)
+            snapshots, policies = _greedy_policies(
+                snapshots, env, account, tables.result, tries, settings["gamma"]
+            )
         except InputError as error:
             raise tables.fault(str(error)) from None
     policy = settings.get("policy")
@@ -195,9 +198,8 @@ def _snapshot(
         table, given = np.zeros(shape), np.ones(shape, bool)
     table = None if table is None else _masked(table, env)
     totals = account.episodes, account.steps, account.lengths, account.earned
-    return _Snapshot(
-        totals, table, given, _counts(env, account)[0] if len(set(shape)) == 1 else None
-    )
+    visits = _counts(env, account)[0].copy() if shape[0] == shape[1] else None
+    return _Snapshot(totals, table, given, visits)
 
 
 def _masked(table: Floats, env: Any) -> Floats:
@@ -217,14 +219,17 @@ def _counts(env: Any, account: Account) -> Ints:
 
 
 def _greedy_policies(
-    snapshots: list[_Snapshot], env: Any, account: Account, result: Any, tries: Ints
+    snapshots: list[_Snapshot], env: Any, account: Account, result: Any, tries: Ints, gamma: float
 ) -> tuple[list[_Snapshot], Ints]:
     """The snapshots with their tables as the learner meant them, and the policy of each table."""
     shown: list[Any] = [one for one in snapshots if one.table is not None]
     if shown[-1].visits is not None and env.available.all():
         first = result[0] if isinstance(result, tuple) else result
         is_by_state = isinstance(first, Mapping) and not any(map(np.isscalar, first.values()))
-        if readings.is_transposed([s.table for s in shown], [s.visits for s in shown], is_by_state):
+        model = getattr(env, "model", None)
+        backup = partial(dp.action_values, model, gamma=gamma) if model else None
+        history = [one.table for one in shown], [one.visits for one in shown]
+        if readings.is_transposed(*history, is_by_state, backup):
             shown = [one._replace(table=one.table.T, given=one.given.T) for one in shown]
     ignores_gaps = readings.ignores_gaps(shown[-1].table, shown[-1].given, env.available, tries)
 

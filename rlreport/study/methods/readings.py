@@ -4,7 +4,7 @@ A square table may be `Q[s, a]` or `Q[a, s]`. A dict that leaves out the actions
 count them as 0, or choose among the others only. The actions that the learner took tell which.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,13 +21,19 @@ _GAPS_UNKNOWN = (
 )
 
 
-def is_transposed(tables: Sequence[Floats], visits: Sequence[Ints], is_by_state: bool) -> bool:
+def is_transposed(
+    tables: Sequence[Floats],
+    visits: Sequence[Ints],
+    is_by_state: bool,
+    backup: Callable[[Floats], Floats] | None = None,
+) -> bool:
     """Whether square tables are `Q[a, s]`.
 
     Args:
         tables: The table at each checkpoint.
         visits: How often each action had been taken by then, `[s, a]`.
         is_by_state: Whether the table is a dict of rows, which is `Q[s][a]` unless shown otherwise.
+        backup: Gives Q from V by one step of the task's model, if there is one.
 
     Raises:
         InputError: If the two readings give different policies, and nothing tells them apart.
@@ -50,7 +56,17 @@ def is_transposed(tables: Sequence[Floats], visits: Sequence[Ints], is_by_state:
     if differ.sum() > 1 and (for_turned > 2 * for_usual + 10).all():
         return True
     lead, total = for_usual.sum() - for_turned.sum(), for_usual.sum() + for_turned.sum()
-    if lead < 2 * np.sqrt(total) and not is_by_state:
+    if lead >= 4 * np.sqrt(total):
+        return False
+    # A learner that acts at random still learns a table that nearly fits the Bellman equation.
+    if backup:
+        misfits = [
+            np.mean([np.std(read(q) - backup(read(q).max(axis=1))) for q in tables])
+            for read in (np.asarray, np.transpose)
+        ]
+        if 1.5 * min(misfits) < max(misfits):
+            return bool(misfits[1] < misfits[0])
+    if not is_by_state:
         raise InputError(_ORDER_UNKNOWN)
     return False
 

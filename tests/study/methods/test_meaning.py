@@ -1,12 +1,13 @@
 """A user's function is scored on what it meant, and on the task that it was trained on."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
 
 import rlreport
-from rlreport import analysis, envs
+from rlreport import analysis, dp, envs
 from rlreport.errors import InputError
 from rlreport.study.methods import readings
 from rlreport.usercode.tables import Tables
@@ -155,6 +156,12 @@ def test_where_every_pair_was_tried_the_late_choices_tell_the_order():
     with pytest.raises(InputError, match=r"Q\[s, a\] or Q\[a, s\]"):
         readings.is_transposed([Q], at_random, False)
     assert not readings.is_transposed([Q], at_random, True)
+    model = envs.forest(2)
+    backup, exact = partial(dp.action_values, model, gamma=0.9), dp.solve(model, 0.9).q
+    assert [readings.is_transposed([q], at_random, False, backup) for q in (exact, exact.T)] == [
+        False,
+        True,
+    ]
 
 
 def test_a_sweep_that_reaches_no_code_and_a_short_run_are_pointed_out(tmp_path):
