@@ -95,7 +95,7 @@ class Search:
         try:
             for outcome in listed:
                 probability, successor, reward, ended = outcome
-                if -SUM_TOLERANCE <= probability <= 0:  # Such as 1 - 0.9 - 0.1.
+                if 0 >= probability >= -SUM_TOLERANCE:  # Such as 1 - 0.9 - 0.1.
                     continue
                 if (number := numbers.get(successor)) is None:
                     number = numbers[successor] = len(numbers)

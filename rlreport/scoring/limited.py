@@ -1,7 +1,7 @@
 """Exact scores of policies under a step limit. A study asks for millions, so they are compiled.
 
-A policy is first cut down to the chain of states that it reaches. In a model without chance, the
-chain is followed by repeated doubling; in any other, its distribution is pushed forward by steps.
+A policy is first cut down to the chain of states that it reaches. Its distribution over those is
+then pushed forward step by step, until the limit or until it repeats itself.
 """
 
 from dataclasses import replace
@@ -15,7 +15,7 @@ from rlreport.dp.engine.graph import Graph, expected_rewards, per_pair, reverse,
 from rlreport.dp.engine.long_horizons import chain_totals, repeat
 from rlreport.mdp import MDP, Bools, Floats, Ints
 from rlreport.scoring.chains import from_start, goals, reachable_part, reached
-from rlreport.support.compiled import kernel, subroutine
+from rlreport.support.compiled import kernel
 
 SUCCESS, RETURN, LOOPING, UNFINISHED = range(4)
 """The rows of a table of scores."""
@@ -50,10 +50,6 @@ def score_each(mdp: MDP, policies: Ints, limit: int) -> Floats:
     n, n_outcomes = mdp.n_states, len(mdp.probability)
     scores, chain = np.empty((4, len(policies))), _blank_chain(mdp)
     batch = dynamics(mdp), goals(mdp), policies, scores, chain
-    if n_outcomes == np.count_nonzero(mdp.available):
-        _double_each(*batch, limit, np.empty((3, n + 1), np.uint32), np.empty((4, n + 1)))
-        return scores
-
     into, tails = np.empty(n + 2, np.int64), np.empty(n_outcomes, np.int32)
     queue, masses = np.empty(n, np.int32), np.empty((5, n))
     k, nodes = _explore_next(*batch, 0, 0)
@@ -152,57 +148,6 @@ def _explore_next(
     for found in range(chain.n_starts, n):  # Ready for the next policy.
         chain.node[chain.state[found]] = -1
     return k, n
-
-
-@kernel
-def _double_each(
-    model: Dynamics, goal: Bools, policies: Ints, scores: Floats, chain: _Chain,
-    limit: int, leads: Ints, gains: Floats,
-) -> None:  # fmt: skip
-    """Score every policy on a model without chance. Each is too quick to call from Python."""
-    k = n = np.int64(0)
-    while True:
-        k, n = _explore_next(model, goal, policies, scores, chain, k, n)
-        if k == len(policies):
-            return
-        scores[0, k], scores[1, k], scores[2, k], scores[3, k] = _double(
-            chain, n, limit, leads, gains
-        )
-        k += 1
-
-
-@subroutine
-def _double(chain: _Chain, n: int, limit: int, leads: Ints, gains: Floats) -> tuple[float, ...]:
-    """Find where 1, 2, 4... steps lead from each node, and take those that add up to the limit.
-
-    Node `n` is the end, and a node is trapped if `n` steps do not lead there. Rows 0 and 1 of
-    `leads` take turns to hold the jumps, as do those of `gains` for their rewards, and rows 2 and 3
-    for their success.
-    """
-    walkers, now, jump = 2, 0, 1
-    for i in range(n):
-        moves = chain.offsets[i] < chain.offsets[i + 1]
-        leads[0, i], leads[walkers, i] = chain.head[chain.offsets[i]] if moves else n, i
-        gains[0, i], gains[2, i] = chain.reward[i], chain.success[i]
-    leads[0, n], gains[0, n], gains[2, n] = n, 0.0, 0.0
-    success = total = looping = unfinished = 0.0
-    while limit or jump < n:
-        if limit & 1:
-            for i in range(chain.n_starts):
-                at = leads[walkers, i]
-                total += chain.start[i] * gains[now, at]
-                success += chain.start[i] * gains[2 + now, at]
-                leads[walkers, i] = leads[now, at]
-        for i in range(n + 1):
-            at = leads[now, i]
-            leads[1 - now, i] = leads[now, at]
-            gains[1 - now, i] = gains[now, i] + gains[now, at]
-            gains[3 - now, i] = gains[2 + now, i] + gains[2 + now, at]
-        now, limit, jump = 1 - now, limit >> 1, min(2 * jump, n)
-    for i in range(chain.n_starts):
-        looping += chain.start[i] * (leads[now, i] < n)
-        unfinished += chain.start[i] * (leads[walkers, i] < n)
-    return success, total, looping, unfinished
 
 
 @kernel

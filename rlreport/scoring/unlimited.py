@@ -41,11 +41,11 @@ def optimum(mdp: MDP) -> tuple[float, float, float, float]:
     mdp = reachable_part(mdp)
     try:
         best = dp.solve(mdp, 1.0)
-        if mdp.goal is not None:
-            # A sliver of reward for the goal breaks ties. The policy is scored on the true rewards.
-            sliver = 1e-9 * (abs(best.values).max() or _least_reward(mdp))
-            best = dp.solve(replace(mdp, reward=mdp.reward + sliver * mdp.goal), 1.0)
-        return score(mdp, best.policy)
+        if (scores := score(mdp, best.policy))[0] == 1 or mdp.goal is None:
+            return scores
+        # A tiny reward for the goal breaks ties. The policy is scored on the true rewards.
+        bonus = 1e-9 * (abs(best.values).max() or _least_reward(mdp))
+        return score(mdp, dp.solve(replace(mdp, reward=mdp.reward + bonus * mdp.goal), 1.0).policy)
     except ConvergenceError:
         repeatable = mdp.reward[~mdp.ended]
     if (repeatable < 0).all() and not mdp.ended.any():

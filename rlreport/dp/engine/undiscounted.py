@@ -129,7 +129,7 @@ class Undiscounted:
                 break
             policy, values, bound = changed, after, after_bound
         bellman.check_precision(bound, values)
-        if ((first := self.first_of_ties(policy, q)) != policy).any():
+        if tol and ((first := self.first_of_ties(policy, q)) != policy).any():
             earned, error = self.evaluate(first, values)
             if (error := error + largest(earned - values)) <= max(bound, tol):
                 policy, bound = first, error

@@ -78,6 +78,14 @@ def cartpole(
     return discretise(make("CartPole-v1", max_steps), bins)
 
 
+def known_options(function: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """The options, spelt as the function spells them. One that it does not take is an error."""
+    known = inspect.signature(function).parameters
+    if not known or any(each.kind is each.VAR_KEYWORD for each in known.values()):
+        return dict(options)
+    return {validation.choice("option", name, known): value for name, value in options.items()}
+
+
 def _find(id: str) -> Any:
     module, _, name = id.strip().rpartition(":")
     if module:
@@ -98,11 +106,7 @@ def _find(id: str) -> Any:
 
 def _checked(creator: Any, options: dict[str, Any]) -> dict[str, Any]:
     """Refuse unknown options, and values that Gymnasium would take and misread."""
-    known = inspect.signature(creator).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values()):
-        options = {
-            validation.choice("option", name, known): value for name, value in options.items()
-        }
+    known, options = inspect.signature(creator).parameters, known_options(creator, options)
     for name in options.keys() & known.keys():
         if isinstance(known[name].default, bool):
             validation.flag(name, options[name])

@@ -75,8 +75,8 @@ def sample_model(
     rounds = np.linspace(steps // 4, steps, _ROUNDS, endpoint=False).astype(int)
     plan_after = set(rounds.tolist())
     with borrowed(env, seed := validation.count("seed", seed, least=0)):
-        walk = _walk(env, finite, seed, finite.max_steps or _RESTART_AFTER, planned)
-        for taken, step in enumerate(islice(walk, steps), start=1):
+        moves = walk(env, finite, seed, finite.max_steps or _RESTART_AFTER, planned)
+        for taken, step in enumerate(islice(moves, steps), start=1):
             total = totals.setdefault(step[:4], [0, 0.0])
             total[0] += 1
             total[1] += step.reward
@@ -104,13 +104,13 @@ def step_limit(env: gymnasium.Env[Any, Any]) -> int | None:
     if finite.max_steps:
         return finite.max_steps
     with borrowed(env):
-        walk = list(islice(_walk(env, finite, 0, _LONGEST_EPISODE, {}), _LONGEST_EPISODE))
-    cuts = {step.number for step in walk if step.cut}
-    is_fixed = len(cuts) == 1 and max(step.number for step in walk) in cuts
+        moves = list(islice(walk(env, finite, 0, _LONGEST_EPISODE, {}), _LONGEST_EPISODE))
+    cuts = {step.number for step in moves if step.cut}
+    is_fixed = len(cuts) == 1 and max(step.number for step in moves) in cuts
     return cuts.pop() if is_fixed else None
 
 
-def _walk(
+def walk(
     env: Any, finite: Finite, seed: int, longest: int, planned: dict[int, list[int]]
 ) -> Iterator[_Transition]:
     """Steps, episode after episode. They are random in states that have no `planned` actions."""

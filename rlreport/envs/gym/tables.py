@@ -58,7 +58,7 @@ def from_gymnasium(env: gymnasium.Env[Any, Any], audit: bool = True) -> MDP:
             known.refuse_incomplete_table(env.unwrapped)
         if all(map(known.is_trusted, layers(env))):
             return _read(env, finite, _attribute(env, "initial_state_distrib"))
-        return _played(env, finite, audit)
+        return _read_by_playing(env, finite, audit)
     except Exception as error:
         reason = error if isinstance(error, InputError) else f"trying it raised {error!r}"
         names = [type(layer).__name__ for layer in layers(env) if not known.is_trusted(layer)]
@@ -83,7 +83,7 @@ def _check_table(env: Any, finite: Finite) -> None:
         raise InputError("a wrapper changes the states or the actions that the table lists")
 
 
-def _played(env: Any, finite: Finite, audit: bool) -> MDP:
+def _read_by_playing(env: Any, finite: Finite, audit: bool) -> MDP:
     with borrowed(env) as rng:
         start = _attribute(env, "initial_state_distrib")
         if start is None and _attribute(env, "P") is not None:

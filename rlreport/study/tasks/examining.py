@@ -8,6 +8,7 @@ import secrets
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import numpy as np
 
 from rlreport import dp, envs, usercode
 from rlreport.envs.gym.making import Binned
+from rlreport.envs.gym.sampling import walk
 from rlreport.envs.gym.spaces import Finite, layers, seed_spaces
 from rlreport.errors import InputError, ModelUnavailableError
 from rlreport.mdp import MDP, Floats
@@ -177,29 +179,14 @@ def _model_of(made: Any) -> MDP:
 
 def _walk(env: Any) -> str:
     """A hash of a seeded random walk."""
-    finite, rng = Finite(env), np.random.default_rng(1)
-    state, info = finite.reset(env.reset(seed=0))
-    trace: list[Any] = [finite.n_states, state]
-    for _ in range(_WALK_STEPS):
-        mask = finite.mask(info)
-        action = rng.integers(finite.n_actions) if mask is None else rng.choice(mask.nonzero()[0])
-        result = env.step(finite.action(int(action)))
-        try:
-            state, reward, ended, cut, info = finite.step(result)
-        except InputError as error:
-            raise InputError(f"{error}{_where_step_is(env)}") from None
-        trace += state, float(reward), bool(ended), bool(cut)
-        if ended or cut:
-            state, info = finite.reset(env.reset())
-            trace.append(state)
-    return digest(trace)
-
-
-def _where_step_is(env: Any) -> str:
-    """Such as ` (see step in mine.py, line 8)`, if the user wrote it."""
-    steps = [getattr(layer.step, "__code__", None) for layer in layers(env)]
-    where = usercode.place([(code.co_filename, code.co_firstlineno) for code in steps if code])
-    return f" (see step{where})" if where else ""
+    env.reset(seed=0)
+    try:
+        return digest(list(islice(walk(env, Finite(env), 0, _WALK_STEPS, {}), _WALK_STEPS)))
+    except InputError as error:
+        method = "reset" if str(error).startswith("reset") else "step"
+        codes = [getattr(getattr(layer, method), "__code__", None) for layer in layers(env)]
+        where = usercode.place([(code.co_filename, code.co_firstlineno) for code in codes if code])
+        raise InputError(f"{error} (see {method}{where})" if where else str(error)) from None
 
 
 def _repeated(measure: Callable[[], str], fault: str, first: str | None = None) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 import gymnasium
 
 from rlreport import envs, usercode
+from rlreport.envs.gym.making import known_options
 from rlreport.envs.gym.spaces import check_api, layers
 from rlreport.envs.tasks.lake import read_map
 from rlreport.errors import InputError
@@ -109,15 +110,9 @@ def called(reference: str, options: dict[str, Any]) -> Any:
 
 def _checked(options: dict[str, Any], function: Callable[..., Any], name: str) -> dict[str, Any]:
     """The options, if they are ones that the function takes and it lacks none."""
-    signature = inspect.signature(function)
-    known = signature.parameters
-    if known and all(p.kind is not p.VAR_KEYWORD for p in known.values()):
-        options = {
-            key if key in known else validation.choice("option", key, known): value
-            for key, value in options.items()
-        }
+    options = known_options(function, options)
     try:
-        signature.bind(**options)
+        inspect.signature(function).bind(**options)
     except TypeError as error:
         raise InputError(f"the options do not suit {name}: {error}") from None
     return options
