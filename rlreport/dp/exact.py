@@ -15,13 +15,13 @@ from rlreport.dp.engine.linear import Evaluator
 from rlreport.dp.engine.long_horizons import chain_totals, repeat
 from rlreport.dp.engine.packed import Window
 from rlreport.dp.engine.undiscounted import Undiscounted
-from rlreport.dp.solution import Solution, Work, check_history
+from rlreport.dp.solution import Positive, Solution, Work, check_history
 from rlreport.mdp import MDP, Floats
 from rlreport.mdp.policy import chain, read_policy
 from rlreport.support import validation
 
 
-def solve(mdp: MDP, gamma: float, tol: float = 1e-8) -> Solution:
+def solve(mdp: MDP, gamma: float, tol: Positive = 1e-8) -> Solution:
     r"""The optimal values and an optimal policy, by the fastest method that we have.
 
     The method is modified policy iteration. It stops once the residual proves that no value is
@@ -38,6 +38,9 @@ def solve(mdp: MDP, gamma: float, tol: float = 1e-8) -> Solution:
         tol: The largest error allowed in a value. Float64 can prove about
             $10^{-15} \max|v| / (1 - \gamma)$. Below that, the solution is as close as rounding
             allows, and its `bound` says how close.
+
+    Returns:
+        A `Solution`: the values, their `q`, a greedy policy, and the proven error.
 
     Raises:
         ConvergenceError: If a value is unbounded at gamma 1, or float64 can prove neither `tol`
@@ -68,6 +71,9 @@ def evaluate(mdp: MDP, policy: Any, gamma: float, horizon: int | None = None) ->
             or a function of the state will do too.
         gamma: The discount, from 0 to 1.
         horizon: Count only this many steps.
+
+    Returns:
+        `values[s]`.
 
     Raises:
         ConvergenceError: At gamma 1 with no horizon, if from some state the policy goes on
@@ -108,6 +114,16 @@ def backward_induction(
     The best action depends on the steps left. `values`, `q` and `policy` are those with all the
     steps still to go. With `history=True`, frame `k` holds the values and the policy with `k`
     steps to go; without it, memory does not grow with the horizon.
+
+    Args:
+        mdp: The model.
+        gamma: The discount, from 0 to 1.
+        horizon: The number of steps.
+        record: Keep each step's largest change, as `residuals`.
+        history: Keep each step's values and policy.
+
+    Returns:
+        A `Solution`: the values, their `q` and greedy policy, and the work done.
 
     Raises:
         InputError: If the horizon would take more than a few minutes, and the values do not soon

@@ -16,7 +16,7 @@ def action_values(mdp: MDP, values: ArrayLike, gamma: float) -> Floats:
 
     $$q(s, a) = \sum_{s', r} p(s', r \mid s, a) \, [r + \gamma \, v(s')]$$
 
-    An action that is not available has the value `-inf`.
+    Takes `values[s]` and returns `q[s, a]`, which is `-inf` for an action that is not available.
 
     Examples:
         >>> from rlreport import dp, envs
@@ -29,9 +29,9 @@ def action_values(mdp: MDP, values: ArrayLike, gamma: float) -> Floats:
 def improve(mdp: MDP, values: ArrayLike, gamma: float) -> Ints:
     r"""Policy improvement: the greedy policy $\pi(s) = \arg\max_a q(s, a)$.
 
-    Actions that differ only by rounding tie, and ties go to the first. At gamma 1, where walking
-    into a wall for ever can tie with walking to the goal, they go to an action that leads towards
-    the end of the episode.
+    Takes `values[s]` and returns `policy[s]`. Actions that differ only by rounding tie, and ties
+    go to the first. At gamma 1, where walking into a wall for ever can tie with walking to the
+    goal, they go to an action that leads towards the end of the episode.
 
     Examples:
         >>> from rlreport import dp, envs

@@ -10,7 +10,7 @@ from rlreport.dp.engine.backups import Bellman
 from rlreport.dp.engine.discounted import iterate_policies
 from rlreport.dp.engine.undiscounted import Undiscounted, greedy_way_out
 from rlreport.dp.operators import greedy
-from rlreport.dp.solution import MAX_SWEEPS, Solution, Work
+from rlreport.dp.solution import MAX_SWEEPS, Count, Positive, Solution, Work
 from rlreport.errors import ConvergenceError, InputError
 from rlreport.mdp import MDP, Floats, Ints
 from rlreport.mdp.policy import chain, chances, read_policy
@@ -23,11 +23,11 @@ PATIENCE = 10_000
 def value_iteration(
     mdp: MDP,
     gamma: float,
-    tol: float = 1e-8,
+    tol: Positive = 1e-8,
     *,
-    theta: float | None = None,
+    theta: Positive | None = None,
     in_place: bool | None = True,
-    max_sweeps: int = MAX_SWEEPS,
+    max_sweeps: Count = MAX_SWEEPS,
     record: bool = False,
     history: bool = False,
 ) -> Solution:
@@ -50,6 +50,9 @@ def value_iteration(
         max_sweeps: Give up after this many.
         record: Keep each sweep's largest change, as `residuals`.
         history: Keep each sweep's values and greedy policy.
+
+    Returns:
+        A `Solution`: the values, their `q` and greedy policy, and the work done.
 
     Raises:
         ConvergenceError: As in `solve`; at `max_sweeps`; or if `theta` stops the sweeps at gamma 1
@@ -75,11 +78,11 @@ def value_iteration(
 def policy_iteration(
     mdp: MDP,
     gamma: float,
-    tol: float = 1e-8,
+    tol: Positive = 1e-8,
     *,
-    theta: float | None = None,
+    theta: Positive | None = None,
     first_policy: Any = None,
-    max_sweeps: int = MAX_SWEEPS,
+    max_sweeps: Count = MAX_SWEEPS,
     record: bool = False,
     history: bool = False,
 ) -> Solution:
@@ -107,6 +110,9 @@ def policy_iteration(
         record: Keep each sweep's largest change, as `residuals`. For a sweep of improvement,
             that is the largest gap between a state's value and its best action's.
         history: Keep each round's policy, with its evaluated values.
+
+    Returns:
+        A `Solution`: the values, their `q` and greedy policy, and the work done.
 
     Raises:
         ConvergenceError: As in `value_iteration`, or if `first_policy` has no values at gamma 1.
@@ -144,10 +150,10 @@ def policy_evaluation(
     mdp: MDP,
     policy: Any,
     gamma: float,
-    theta: float = 1e-10,
+    theta: Positive = 1e-10,
     *,
     in_place: bool = True,
-    max_sweeps: int = MAX_SWEEPS,
+    max_sweeps: Count = MAX_SWEEPS,
     record: bool = False,
     history: bool = False,
 ) -> Solution:
@@ -157,8 +163,11 @@ def policy_evaluation(
 
     $$v(s) \leftarrow \sum_a \pi(a \mid s) \sum_{s', r} p(s', r \mid s, a) \, [r + \gamma v(s')]$$
 
-    The solution's `q` and `policy` are greedy on the values. For the values alone, `evaluate` is
-    exact and faster. The other arguments are those of `value_iteration`.
+    `policy` is as in `evaluate`, which is exact and faster, and the other arguments are those of
+    `value_iteration`.
+
+    Returns:
+        A `Solution`: the policy's values, with the `q` and the policy that are greedy on them.
 
     Examples:
         >>> from rlreport import dp, envs
@@ -191,7 +200,7 @@ class _StoppingRule:
 
     def __init__(self, bellman: Bellman, tol: float, theta: float | None):
         self._bellman, self._tol = bellman, validation.positive("tol", tol)
-        self._owes_tol = theta is None
+        self._must_prove_tol = theta is None
         self._least, self._waited, self._patience = math.inf, 0, PATIENCE
         self.undiscounted, gamma = None, bellman.gamma
         if gamma == 1:
@@ -212,25 +221,25 @@ class _StoppingRule:
         """
         self._waited = 0 if delta < self._least else self._waited + 1
         self._least = math.inf if delta < self.theta else min(self._least, delta)
-        return self._owes_tol and self._waited > self._patience
+        return self._must_prove_tol and self._waited > self._patience
 
     def finish(self, values: Floats, policy: Ints, work: Work) -> Solution:
         """The box's result if it keeps the promise of `tol` or `theta`, or else the exact one."""
         bellman = self._bellman
         residual = bellman.sweep(values, ahead := bellman.blank())
-        if self.undiscounted and self._owes_tol:
+        if self.undiscounted and self._must_prove_tol:
             exact = self.undiscounted.iterate_policies(policy, self._tol)
         elif self.undiscounted:
             way_out = self._way_out(self.undiscounted, values, ahead.q)
             return work.close(
                 values, ahead.q, self.undiscounted.first_of_ties(way_out, ahead.q), None
             )
-        elif self._owes_tol and residual > bellman.goal(self._tol, values):
+        elif self._must_prove_tol and residual > bellman.goal(self._tol, values):
             exact = iterate_policies(bellman, self._tol, ahead.best, Work())
         else:
             bellman.break_ties(values, ahead)
             exact = Work().close(values, ahead.q, ahead.policy, bellman.bound(residual, values))
-        if self._owes_tol:
+        if self._must_prove_tol:
             bellman.check_precision(exact.bound or 0.0, exact.values, self._tol)
         return work.close(exact.values, exact.q, exact.policy, exact.bound)
 

@@ -1,12 +1,16 @@
 """What a solver returns, and the account of its work that it keeps on the way."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from rlreport.errors import ConvergenceError, InputError
 from rlreport.mdp import Floats, Ints
 from rlreport.support import validation
+
+Positive = Annotated[float, validation.positive]
+Count = Annotated[int, validation.count]
 
 MAX_SWEEPS = 1_000_000
 """The default cap on sweeps."""

@@ -155,7 +155,7 @@ def _push(chain: _Chain, n: int, limit: int, masses: Floats) -> tuple[float, ...
     """Add up the time spent in each node, skipping ahead once the distribution repeats itself.
 
     It is compared with a copy taken at each power of two, as in Brent's search for a cycle.
-    Nodes are in order of distance, so only the `near` ones that chance has got to are updated.
+    Nodes are in order of distance, so only those from `first` to `near` can have any chance.
     Returns whether it got to the limit in good time, and the four scores.
     """
     now, ahead, time, copy, copied_time = masses[0], masses[1], masses[2], masses[3], masses[4]
@@ -164,30 +164,33 @@ def _push(chain: _Chain, n: int, limit: int, masses: Floats) -> tuple[float, ...
         ahead[i] = time[i] = copied_time[i] = 0.0
     squaring = 1e6 + 10.0 * n * n * n  # About what the slow way costs on a small chain.
     t = copied_at = work = 0
-    near = chain.n_starts
+    first, copied_first, near = 0, 0, chain.n_starts
     alive = True
     while alive and t < limit and work < squaring and work < _MAX_WORK:
-        for i in range(near):
+        for i in range(first, near):
             leaving = now[i]
             if leaving > 0:
                 for edge in range(uint64(chain.offsets[i]), uint64(chain.offsets[i + 1])):
                     ahead[uint64(chain.head[edge])] += chain.chance[edge] * leaving
+                    first = min(first, chain.head[edge])
                 near = max(near, chain.found[i])
         moving = alive = False
-        for i in range(near):
+        for i in range(first, near):
             time[i] += now[i]
             mass = ahead[i] if ahead[i] > _NEGLIGIBLE else 0.0
             now[i], ahead[i] = mass, 0.0
             moving |= abs(mass - copy[i]) > _SAME * mass
             alive |= mass > 0
-        t, work = t + 1, work + near + chain.offsets[near]
-        if alive and not moving:
+        t, work = t + 1, work + near - first + chain.offsets[near] - chain.offsets[first]
+        while alive and now[first] == 0:
+            first += 1
+        if alive and not moving and first <= copied_first:
             rounds = (limit - t) // (t - copied_at)
             for i in range(near):
                 time[i] += rounds * (time[i] - copied_time[i])
             limit -= rounds * (t - copied_at)
         if t >= 2 * copied_at:
-            copied_at = t
+            copied_at, copied_first = t, first
             for i in range(near):
                 copy[i], copied_time[i] = now[i], time[i]
     success = total = looping = unfinished = 0.0

@@ -43,11 +43,7 @@ class Score(Generic[T]):
 
 
 def score(mdp: MDP, policy: Any, max_steps: int | None) -> Score[float]:
-    r"""The exact score of a policy.
-
-    The policy gives each state an action, or a probability for each action. It may be an array,
-    `policy[s]` or `policy[s, a]`; an array shaped like the observation, such as Blackjack's
-    `policy[total, dealer, ace]`; a dict; or a function of the state.
+    r"""The exact `Score` of a policy.
 
     With $d_0$ the start distribution, and $P_\pi$ the chance of each move that does not end the
     episode, the return within $H$ steps is $\sum_{t < H} d_0^\top P_\pi^t \, r_\pi$.
@@ -56,9 +52,16 @@ def score(mdp: MDP, policy: Any, max_steps: int | None) -> Score[float]:
     return of `-inf`, and one that may go on gaining `inf`. A figure is NaN if the sum is
     undecided, or if episodes last too long for floating point to measure.
 
+    Args:
+        mdp: The model.
+        policy: An action for each state, or a probability for each action: an array, `policy[s]` or
+            `policy[s, a]`; one shaped like the observation, such as `policy[total, dealer, ace]`;
+            a dict; or a function of the state.
+        max_steps: The step limit, or `None`.
+
     Raises:
-        InputError: If the policy takes an action that is not available, or if a huge limit on a
-            large model would take more than a few minutes.
+        InputError: If the policy takes an action that is not available or draws one at random, or
+            if a huge limit on a large model would take more than a few minutes.
 
     Examples:
         >>> from rlreport import envs, scoring

@@ -25,6 +25,7 @@ def typed(kind: Any, wanted: str) -> Check:
     return check
 
 
+zero_or_more = partial(validation.count, least=0)
 flag = typed(bool, "true or false, without quotes")
 table = typed(dict, "a table")
 _string = typed(str, "text in quotes")
@@ -87,11 +88,3 @@ def anything(name: str, value: Any) -> Any:
     except TypeError:
         raise InputError(f"{name} holds a date or a time; put it in quotes") from None
     return value
-
-
-def axes(single: dict[str, Check]) -> dict[str, Check]:
-    """The same keys, each of which may also be a list."""
-    return {name: each(check) for name, check in single.items()}
-
-
-zero_or_more = partial(validation.count, least=0)

@@ -35,7 +35,7 @@ ADVICE = "use a gamma below 1, or a horizon"
 class Undiscounted:
     """A model in which every state has a way to end or to rest. Any other is refused."""
 
-    def __init__(self, bellman: Bellman, work: Work, chooser: str = "every policy"):
+    def __init__(self, bellman: Bellman, work: Work, who: str = "every policy"):
         self.bellman, self.work, self.graph = bellman, work, Graph(bellman.mdp)
         every = bellman.mdp.available
         rest = self.graph.resting(every)
@@ -43,7 +43,7 @@ class Undiscounted:
         self.way_out = self.graph.way_out(every, rest)
         if self.way_out.min() < 0:
             raise ConvergenceError(
-                f"from {bellman.first_state(self.way_out < 0)}, {chooser} collects "
+                f"from {bellman.first_state(self.way_out < 0)}, {who} collects "
                 "rewards for ever and never ends the episode, so at gamma 1 its value is "
                 f"unbounded or has no limit; {ADVICE}"
             )
@@ -80,7 +80,7 @@ class Undiscounted:
             return self.way_out
         mdp = self.bellman.mdp
         timed = Bellman(replace(mdp, reward=np.full(len(mdp.reward), -1.0)), NEARLY_ONE)
-        return self._freed(modified_policy_iteration(timed, 0.0, Work()).policy)
+        return self._with_way_out(modified_policy_iteration(timed, 0.0, Work()).policy)
 
     def evaluate(self, policy: Ints, guess: Floats) -> tuple[Floats, float]:
         """The values of a policy that ends or rests, and a bound on their error.
@@ -98,10 +98,10 @@ class Undiscounted:
         Ties go to the first action, if that policy provably earns the values to within `tol`.
         """
         bellman, zeros = self.bellman, np.zeros(len(policy))
-        policy = self._freed(policy)
+        policy = self._with_way_out(policy)
         values, bound = self.evaluate(policy, zeros)
         if not bound <= max(largest(values) / 100, 1e-8):  # Too slow to end to be improved on.
-            policy = self._freed(self.guess())
+            policy = self._with_way_out(self.guess())
             values, bound = self.evaluate(policy, zeros)
         while True:
             q, greedy, best = bellman.look_ahead(values)
@@ -152,9 +152,9 @@ class Undiscounted:
 
     def _expected_steps(self, table: Packed) -> Floats:
         """A bound on the moves from each state to an end or a rest, at most a quarter too high."""
-        doubt = self._solve(table._replace(reward=np.ones(len(self._steps))), self._steps, 0.1)
-        if doubt < 1:
-            return self._steps / (1 - doubt)
+        residual = self._solve(table._replace(reward=np.ones(len(self._steps))), self._steps, 0.1)
+        if residual < 1:
+            return self._steps / (1 - residual)
         self._steps[:] = 0
         return np.full(len(self._steps), np.inf)
 
@@ -172,7 +172,7 @@ class Undiscounted:
         pairs = self._pairs(policy)
         return self.graph.trapped(pairs, self.graph.resting(pairs & may_rest[:, None]))
 
-    def _freed(self, policy: Ints) -> Ints:
+    def _with_way_out(self, policy: Ints) -> Ints:
         return np.where(self._trapped(policy, self.can_rest), self.way_out, policy)
 
 

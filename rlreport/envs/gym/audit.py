@@ -28,7 +28,7 @@ _RNG = np.random.Generator | np.random.RandomState | random.Random
 
 
 def audited(env: Any, finite: Finite, mdp: MDP) -> MDP:
-    """The model with the step limit and the action masks that the environment showed.
+    """The model with the step limit and the action masks that the environment shto_play.
 
     Raises:
         ModelUnavailableError: At the first difference between the two.
@@ -36,15 +36,15 @@ def audited(env: Any, finite: Finite, mdp: MDP) -> MDP:
     comparison, navigator = Comparison(env, finite, mdp), _Navigator(mdp)
     pairs = np.flatnonzero(mdp.reachable[:, None] & mdp.available).tolist()
     navigator.visit(comparison, pairs, 1, min(STEPS + 20 * len(pairs), 20 * STEPS))
-    if comparison.narrowings:
+    if comparison.restrictions:
         return audited(env, finite, _masked(comparison))
     draws = Draws()
     if known.keeps_state_in_s(env.unwrapped) and mdp.layout is not None:
         missed = [pair for pair in pairs if not comparison.tries[pair]]
-        _place(comparison, missed[:: 1 + len(missed) // (2 * STEPS)])
+        _try_directly(comparison, missed[:: 1 + len(missed) // (2 * STEPS)])
     for _ in range(np.clip(50 * np.count_nonzero(mdp.start), STEPS // 2, 2 * STEPS)):
         comparison.reset()
-    navigator.linger(comparison, STEPS)
+    navigator.keep_going(comparison, STEPS)
     navigator.visit(comparison, pairs, 1 + 2 * STEPS // len(pairs), 2 * STEPS)
     comparison.check_frequencies()
 
@@ -52,7 +52,7 @@ def audited(env: Any, finite: Finite, mdp: MDP) -> MDP:
         pair for pair in comparison.tries if pair != RESET and len(comparison.outcomes(pair)) > 1
     ]
     for _ in range(3 if suspects else 0):
-        suspects = sorted(suspects, key=comparison.doubt, reverse=True)[: 1 + len(suspects) // 8]
+        suspects = sorted(suspects, key=comparison.mismatch, reverse=True)[: 1 + len(suspects) // 8]
         navigator.visit(comparison, suspects, 1 + STEPS // len(suspects), STEPS)
         comparison.check_frequencies()
 
@@ -64,7 +64,7 @@ def audited(env: Any, finite: Finite, mdp: MDP) -> MDP:
             navigator.visit(comparison, pairs, 1 + STEPS // len(pairs), STEPS)
     finally:
         draws.undo()
-    if comparison.narrowings:
+    if comparison.restrictions:
         mdp = _masked(comparison)
     return replace(mdp, max_steps=comparison.cut_at or finite.max_steps)
 
@@ -73,11 +73,11 @@ def _extreme_step(env: Any, draws: Draws, used: list[Any], action: Any) -> Any:
     """Take a step with extreme draws, from the generators `used` and any that `reset` has made."""
     held = (value for layer in layers(env) for value in vars(layer).values())
     own = [getattr(value, "_bit_generator", value) for value in held if isinstance(value, _RNG)]
-    is_followed, draws.unseeded = draws.make_extreme(dict.fromkeys(used + own)), 0
+    is_follto_play, draws.unseeded = draws.make_extreme(dict.fromkeys(used + own)), 0
     result = env.step(action)
-    if draws.unseeded or not is_followed:
+    if draws.unseeded or not is_follto_play:
         raise ModelUnavailableError(
-            "`step` draws from a generator that cannot be followed, so a rare event could be "
+            "`step` draws from a generator that cannot be follto_play, so a rare event could be "
             "missing from the table; draw from self.np_random"
         )
     return result
@@ -85,7 +85,7 @@ def _extreme_step(env: Any, draws: Draws, used: list[Any], action: Any) -> Any:
 
 def _masked(comparison: Comparison) -> MDP:
     """The model without the actions that masks forbid, if every mask that matters was seen."""
-    mdp = comparison.mdp.restricted(comparison.allowed)
+    mdp = comparison.mdp.restricted(comparison.allto_play)
     if unseen := set(np.flatnonzero(mdp.reachable).tolist()) - comparison.masks.keys():
         raise ModelUnavailableError(
             f"its action mask forbids actions that the table lists, and play never reached state "
@@ -94,7 +94,7 @@ def _masked(comparison: Comparison) -> MDP:
     return mdp
 
 
-def _place(comparison: Comparison, pairs: list[int]) -> None:
+def _try_directly(comparison: Comparison, pairs: list[int]) -> None:
     """Try pairs that no walk reached. Gymnasium's own tasks keep their whole state in `s`."""
     for pair in pairs:
         if comparison.state is None:
@@ -117,11 +117,14 @@ class _Navigator:
         )
         self.onward.sum_duplicates()
         self.onward.eliminate_zeros()
-        self._back, self._narrowings = self._edges_back(mdp.available), 0
+        self._back, self._restrictions = self._edges_back(mdp.available), 0
 
-    def _edges_back(self, allowed: Bools) -> Any:
+    def _edges_back(self, allto_play: Bools) -> Any:
         """An edge leads back from each successor, and is the longer the less likely it is."""
-        onward, n_actions = self.onward.multiply(allowed.reshape(-1, 1)).tocsr(), allowed.shape[1]
+        onward, n_actions = (
+            self.onward.multiply(allto_play.reshape(-1, 1)).tocsr(),
+            allto_play.shape[1],
+        )
         onward.eliminate_zeros()
         by_action = [onward[action::n_actions] for action in range(n_actions)]
         back = reduce(lambda first, second: first.maximum(second), by_action).T.tocsr()
@@ -133,43 +136,43 @@ class _Navigator:
         from scipy.sparse import csgraph
 
         n_actions = self.mdp.n_actions
-        owed: dict[int, list[int]] = {}
+        to_play: dict[int, list[int]] = {}
         for pair in pairs:
-            owed.setdefault(pair // n_actions, []).extend([pair] * times)
-        for queue in owed.values():
+            to_play.setdefault(pair // n_actions, []).extend([pair] * times)
+        for queue in to_play.values():
             self.rng.shuffle(queue)
         distance, replan_at = np.zeros(self.mdp.n_states), 0
         route: dict[int, int] = {}
         for step in range(steps):
-            if not owed:
+            if not to_play:
                 break
             if (state := comparison.state) is None:
                 comparison.reset()
                 continue
-            if state in owed:
-                if comparison.allowed.flat[pair := owed[state].pop()]:
+            if state in to_play:
+                if comparison.allto_play.flat[pair := to_play[state].pop()]:
                     comparison.step(pair)
-                if not owed[state]:
-                    del owed[state]
+                if not to_play[state]:
+                    del to_play[state]
                 continue
-            is_stale = self._narrowings != comparison.narrowings
+            is_stale = self._restrictions != comparison.restrictions
             if (distance[state] == 0 or is_stale) and step >= replan_at:
                 if is_stale:
-                    self._back = self._edges_back(comparison.allowed)
-                    self._narrowings = comparison.narrowings
-                distance = csgraph.dijkstra(self._back, indices=list(owed), min_only=True)
+                    self._back = self._edges_back(comparison.allto_play)
+                    self._restrictions = comparison.restrictions
+                distance = csgraph.dijkstra(self._back, indices=list(to_play), min_only=True)
                 route.clear()
                 replan_at = step + self._back.nnz // 200  # Planning must not outweigh playing.
             if np.isinf(distance[state]):
                 comparison.state = None
             elif distance[state] == 0:  # The plan has run out, and the next is not due yet.
-                comparison.step(self.rng.choice(comparison.allowed_pairs(state)))
+                comparison.step(self.rng.choice(comparison.allto_play_pairs(state)))
             else:
                 if state not in route:
                     route[state] = self._towards(comparison, state, distance)
                 comparison.step(route[state])
 
-    def linger(self, comparison: Comparison, steps: int) -> None:
+    def keep_going(self, comparison: Comparison, steps: int) -> None:
         """Keep episodes going for as long as they can, with runs of the same action."""
         lasting = np.ones(self.mdp.n_states)
         for _ in range(50):
@@ -178,10 +181,10 @@ class _Navigator:
         safest, action = survival >= 0.999 * lasting[:, None], 0
         for _ in range(steps):
             state = comparison.reset() if comparison.state is None else comparison.state
-            allowed = comparison.allowed[state]
-            if not (safest[state, action] and allowed[action]) or self.rng.random() < 0.2:
-                choices = (safest[state] & allowed).nonzero()[0].tolist()
-                action = self.rng.choice(choices or allowed.nonzero()[0].tolist())
+            allto_play = comparison.allto_play[state]
+            if not (safest[state, action] and allto_play[action]) or self.rng.random() < 0.2:
+                choices = (safest[state] & allto_play).nonzero()[0].tolist()
+                action = self.rng.choice(choices or allto_play.nonzero()[0].tolist())
             comparison.step(state * self.mdp.n_actions + action)
 
     def _towards(self, comparison: Comparison, state: int, distance: Floats) -> int:
@@ -194,4 +197,4 @@ class _Navigator:
                 if not outcome.ended
             )
 
-        return max(comparison.allowed_pairs(state), key=progress)
+        return max(comparison.allto_play_pairs(state), key=progress)

@@ -13,14 +13,14 @@ from rlreport.mdp import MDP
 RESET = -1
 """`reset` is counted as one more state-action pair."""
 
-SURPRISE = 30.0
-"""A frequency is refused when its chance under the table is below `exp(-SURPRISE)`."""
+LEAST_EVIDENCE = 30.0
+"""A frequency is refused when its chance under the table is below `exp(-LEAST_EVIDENCE)`."""
 
 _HINT = "; `initial_state_distrib` must give the probability of each start"
 
 
 @dataclass
-class Tally:
+class Counted:
     """One distinct outcome of a pair, and how often it has been seen."""
 
     successor: int
@@ -44,7 +44,7 @@ class Comparison:
         cut_at: The step at which the environment truncates episodes, once it has done so.
         allowed: The table's available actions, less those that a mask was seen to forbid.
         masks: The mask that the environment gave in each state reached, as bytes, or `None`.
-        narrowings: How many masks have forbidden an action that the table lists.
+        restrictions: How many masks have forbidden an action that the table lists.
     """
 
     def __init__(self, env: Any, finite: Finite, mdp: MDP) -> None:
@@ -55,11 +55,11 @@ class Comparison:
         self.cut_at: int | None = None
         self.allowed = mdp.available.copy()
         self.masks: dict[int, bytes | None] = {}
-        self.narrowings = 0
+        self.restrictions = 0
         self._length = self._longest = 0
-        self._outcomes: dict[int, list[Tally]] = {}
+        self._outcomes: dict[int, list[Counted]] = {}
         self._starts = {
-            self._shown(state): Tally(state, self._shown(state), 0.0, False, mdp.start[state])
+            self._shown(state): Counted(state, self._shown(state), 0.0, False, mdp.start[state])
             for state in mdp.start.nonzero()[0].tolist()
         }
 
@@ -102,24 +102,24 @@ class Comparison:
         """The pairs that may be played in a state."""
         return (state * self.mdp.n_actions + self.allowed[state].nonzero()[0]).tolist()
 
-    def outcomes(self, pair: int) -> list[Tally]:
+    def outcomes(self, pair: int) -> list[Counted]:
         """The outcomes of `pair`. Where an episode ends matters only if it may be a goal."""
         if pair == RESET:
             return list(self._starts.values())
         if pair not in self._outcomes:
             mdp = self.mdp
-            merged: dict[tuple[int | None, float, bool], Tally] = {}
+            merged: dict[tuple[int | None, float, bool], Counted] = {}
             for at in range(mdp.offsets[pair], mdp.offsets[pair + 1]):
                 successor, ended = int(mdp.successor[at]), bool(mdp.ended[at])
                 shown = None if ended and mdp.goal is None else self._shown(successor)
                 key = (shown, float(mdp.reward[at]), ended)
-                merged.setdefault(key, Tally(successor, *key)).probability += mdp.probability[at]
+                merged.setdefault(key, Counted(successor, *key)).probability += mdp.probability[at]
             self._outcomes[pair] = list(merged.values())
         return self._outcomes[pair]
 
-    def doubt(self, pair: int) -> float:
+    def mismatch(self, pair: int) -> float:
         """How far the frequencies of `pair` are from its probabilities."""
-        return max(_surprise(e.seen, self.tries[pair], e.probability) for e in self.outcomes(pair))
+        return max(_evidence(e.seen, self.tries[pair], e.probability) for e in self.outcomes(pair))
 
     def check_frequencies(self) -> None:
         """Test each outcome alone, and then pooled with like outcomes of other pairs."""
@@ -127,7 +127,7 @@ class Comparison:
         for pair, tries in self.tries.items():
             for rank, outcome in enumerate(self.outcomes(pair)):
                 chance, share = outcome.probability, outcome.seen / max(tries, 1)
-                if _surprise(outcome.seen, tries, chance) > SURPRISE:
+                if _evidence(outcome.seen, tries, chance) > LEAST_EVIDENCE:
                     raise ModelUnavailableError(
                         f"`reset` gave state {outcome.shown} in {share:.1%} of {tries:,} tries, "
                         f"not {chance:.1%}{_HINT}"
@@ -141,7 +141,7 @@ class Comparison:
                     pool[0] += outcome.seen
                     pool[1] += tries
         for (chance, is_reset, _), (seen, tries) in pools.items():
-            if _surprise(seen, tries, chance) > SURPRISE:
+            if _evidence(seen, tries, chance) > LEAST_EVIDENCE:
                 raise ModelUnavailableError(
                     f"{'starts' if is_reset else 'outcomes'} to which the table gives "
                     f"{chance:.1%} came in {seen / tries:.1%} of {tries:,} tries"
@@ -164,7 +164,7 @@ class Comparison:
             raise ModelUnavailableError(f"its action mask allows {pair}, which the table lacks")
         if not mask.any():
             raise ModelUnavailableError(f"its action mask allows no action in state {state}")
-        self.narrowings += bool((mask != self.allowed[state]).any())
+        self.restrictions += bool((mask != self.allowed[state]).any())
         self.allowed[state] = mask
 
     def _check_cut(self, cut: bool) -> None:
@@ -193,7 +193,7 @@ def _describe(shown: int | None, reward: float, ended: bool) -> str:
     return f"({', '.join(parts)})"
 
 
-def _surprise(seen: int, tries: int, probability: float) -> float:
+def _evidence(seen: int, tries: int, probability: float) -> float:
     """The exponent in Chernoff's bound on the chance of a count this far from its mean."""
     sides = (seen, probability), (tries - seen, max(1 - probability, 1e-12))
     return sum(count * math.log(count / (tries * chance)) for count, chance in sides if count)

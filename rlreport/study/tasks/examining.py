@@ -67,7 +67,7 @@ class Facts:
 def examine(keys: Environment) -> Facts:
     """The facts of the task with these keys. One that cannot be repeated is refused."""
     first_map = replace(keys, map_seed=0) if keys.map_seed == "run" else keys
-    with _afresh():
+    with _fresh_modules():
         made = sources.make(first_map)
         source = sources.describe(keys, made)
         if keys.endless:
@@ -83,7 +83,7 @@ def examine(keys: Environment) -> Facts:
         return _without_model(facts, keys)
     if sources.runs_users_code(keys):
         known = made.digest if isinstance(made, MDP) else None
-        _repeated(lambda: _model_of(sources.make(keys)).digest, _TABLES_DIFFER, known)
+        _repeatable(lambda: _model_of(sources.make(keys)).digest, _TABLES_DIFFER, known)
     return replace(facts, model=adjusted(facts.model, keys))
 
 
@@ -113,7 +113,7 @@ def adjusted(model: MDP, keys: Environment) -> MDP:
     return model.endless() if keys.endless else model
 
 
-def _afresh() -> usercode.UserCode:
+def _fresh_modules() -> usercode.UserCode:
     """A block that shares no module of the user's with the one before, just as runs share none."""
     return usercode.UserCode(usercode.current().folder)
 
@@ -133,17 +133,17 @@ def _of_environment(env: Any, source: str, keys: Environment) -> Facts:
 
 
 def _without_model(facts: Facts, keys: Environment) -> Facts:
-    behaviour = _repeated(lambda: _walk(new_environment(keys, 0)), _WALKS_DIFFER)
-    with _afresh():
+    behaviour = _repeatable(lambda: _walk(new_environment(keys, 0)), _WALKS_DIFFER)
+    with _fresh_modules():
         facts = replace(
             facts, behaviour=behaviour, cut_at=envs.step_limit(new_environment(keys, 0))
         )
     if not keys.model:
         return facts
-    with _afresh():
+    with _fresh_modules():
         model, planned_on = _approximate_model(keys)
     if sources.runs_users_code(keys) and keys.model != "sampled":
-        _repeated(lambda: _approximate_model(keys)[0].digest, _TABLES_DIFFER, model.digest)
+        _repeatable(lambda: _approximate_model(keys)[0].digest, _TABLES_DIFFER, model.digest)
     if model.n_states < facts.n_states or model.n_actions != facts.n_actions:
         raise InputError(
             f"the model has {model.n_states:,} states and {model.n_actions:,} actions, but the "
@@ -189,7 +189,7 @@ def _walk(env: Any) -> str:
         raise InputError(f"{error} (see {method}{where})" if where else str(error)) from None
 
 
-def _repeated(measure: Callable[[], str], fault: str, first: str | None = None) -> str:
+def _repeatable(measure: Callable[[], str], fault: str, first: str | None = None) -> str:
     """What `measure` gives from a fresh start, as it did at `first`. If that varies, say why."""
     unseeded: list[str] = []
 
@@ -199,9 +199,9 @@ def _repeated(measure: Callable[[], str], fault: str, first: str | None = None) 
         return secrets.randbits(bits)
 
     if first is None:
-        with _afresh():
+        with _fresh_modules():
             first = measure()
-    with _afresh(), seeding.entropy_from(note_and_draw):
+    with _fresh_modules(), seeding.entropy_from(note_and_draw):
         if measure() == first:
             return first
 
