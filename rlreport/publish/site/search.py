@@ -1,7 +1,7 @@
 """A MkDocs plugin that shows the search's indexer each page as plain prose.
 
-The indexer runs the text of neighbouring elements together, so that one half would read "12". Its
-time also goes with the number of tags, most of which colour code or set mathematics.
+The indexer runs the text of neighbouring elements together, so the fraction 1/2 would read "12".
+Its time also grows with the number of tags, most of which colour code or set mathematics.
 """
 
 import re
@@ -55,23 +55,23 @@ class PlainProse(BasePlugin):  # type: ignore[type-arg]
 def plain(html: str) -> str:
     """A page with its mathematics as text, and without pictures, listings of source and colour."""
     html = _UNINDEXED.sub("", html)
-    html = _MATHS.sub(lambda maths: _one_line(maths[0]), html)
+    html = _MATHS.sub(lambda maths: _maths_as_text(maths[0]), html)
     html = _CODE.sub(lambda code: _COLOUR.sub("", code[0]), html)
     return _SPACE.sub(lambda found: found[1] or " ", _CELL.sub(" ", html))
 
 
 @cache
-def _one_line(mathml: str) -> str:
+def _maths_as_text(mathml: str) -> str:
     try:
-        text = _written(ElementTree.fromstring(mathml.replace("&ApplyFunction;", " ")))
+        text = _as_typed(ElementTree.fromstring(mathml.replace("&ApplyFunction;", " ")))
     except ElementTree.ParseError:  # An author's own MathML is HTML, and need not be valid XML.
         return mathml
     return escape(re.sub(r" (?=[).,\]])", "", " ".join(text.split())), quote=False)
 
 
-def _written(node: ElementTree.Element) -> str:
+def _as_typed(node: ElementTree.Element) -> str:
     """MathML as one would type it, such as `v_π(s) = 1/2`."""
-    parts = [_written(child) for child in node]
+    parts = [_as_typed(child) for child in node]
     if node.tag == "mfrac":
         return "/".join(map(_grouped, parts)) + " "
     if node.tag == "msqrt":
