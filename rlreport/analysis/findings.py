@@ -149,7 +149,7 @@ def _compare(a: _Sample, b: _Sample, measure: str, comparisons: int) -> Comparis
         x, y = np.broadcast_arrays(x, y)
     if not math.isfinite(found.a - found.b):
         # Infinite values have no mean to test, but they have an order.
-        ranks: Floats = pd.Series(np.append(x, y)).rank().to_numpy(float)
+        ranks = np.asarray(pd.Series(np.append(x, y)).rank(), dtype=np.float64)
         x, y = ranks[: len(x)], ranks[len(x) :]
         if (x.mean() > y.mean()) != is_higher:
             return found
