@@ -60,6 +60,9 @@ class ModelEnv(gymnasium.Env[Any, Any]):
     A lake, Cliff and Taxi also have what Gymnasium's have for reading the map, such as `desc`.
     """
 
+    copies_masks = True
+    """If false, `step` gives read-only action masks, which is quicker."""
+
     def __init__(self, mdp: MDP, max_steps: int | None = None, seed: int | None = None) -> None:
         if not isinstance(mdp, MDP):
             raise InputError(f"as_gymnasium takes an MDP, not {type(mdp).__name__}")
@@ -82,6 +85,8 @@ class ModelEnv(gymnasium.Env[Any, Any]):
                 self._number_of_action = spaces.numbering(self.action_space)
             if self._masks is None and mdp.origin.advice is not None:
                 self._masks = mdp.origin.advice.astype(np.int8)
+        if self._masks is not None:
+            self._masks.flags.writeable = False
 
         shown = spaces.elements(self.observation_space)
         self._shown = shown if mdp.observation is None else [shown[o] for o in mdp.observation]
@@ -135,7 +140,8 @@ class ModelEnv(gymnasium.Env[Any, Any]):
             observation = deepcopy(observation)
         if mask is None:
             return observation, reward, ended, cut, {"prob": probability}
-        return observation, reward, ended, cut, {"prob": probability, "action_mask": mask.copy()}
+        mask = mask.copy() if self.copies_masks else mask
+        return observation, reward, ended, cut, {"prob": probability, "action_mask": mask}
 
     def render(self) -> None:
         """Show nothing, as Gymnasium's tasks do when they have no `render_mode`."""

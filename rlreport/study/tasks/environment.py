@@ -104,6 +104,7 @@ class Environment:
     terminal_reward: str | None = _key(one_of("paid", "ignored"), goes_with=("arrays",))
     table: str = _key(path, "")
     goal: Any = _key(_one_or_list(_state), goes_with=("table",))
+    terminal: Any = _key(_one_or_list(_state), goes_with=("table",))
 
     max_steps: int | Literal["own"] | None = _axis(values.or_none("none", count), "own")
     endless: bool = _axis(flag, False)

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,28 +57,32 @@ def read_arrays(path: Path, terminal_reward: str | None, axes: str) -> MDP:
         ) from None
 
 
-def read_outcomes(path: Path, goal: Any) -> MDP:
+def read_outcomes(path: Path, goal: Any, terminal: Any) -> MDP:
     """The model of a CSV with a row for each outcome.
 
-    With no column that says so, an episode ends in a `goal`, and in a state that has no rows.
+    An episode ends where a column says so, and on entering a state in `goal` or in `terminal`.
     """
     if path.is_file():
         validation.at_most(f"the bytes of {path}", path.stat().st_size, MAX_TABLE_BYTES)
-    text = read_text(path)
+    text, goals = read_text(path), _state_names(goal)
+    ends = {*goals, *_state_names(terminal)}
     try:
-        rows = list(_rows(text))
-        acting = {row[0] for row in rows}
-        goals = [] if goal is None else goal if isinstance(goal, list) else [goal]
-        goals = [state_name(str(name)) for name in goals]
-        spelt = {str(state).casefold(): state for state in acting}
         P: dict[Any, dict[Any, list[Any]]] = {}
-        for state, action, after, probability, reward, ended in rows:
-            if after not in acting and (like := spelt.get(str(after).casefold())):
-                raise InputError(f"it has both {after!r} and {like!r}; spell a state in one way")
-            if ended is None:
-                ended = after not in acting or after in goals
-            P.setdefault(state, {}).setdefault(action, []).append(
-                (probability, after, reward, ended)
+        entered: dict[Any, bool] = {}  # Whether an episode can go on in each next state.
+        for state, action, after, probability, reward, ended in _rows(text):
+            outcome = probability, after, reward, ended or after in ends
+            P.setdefault(state, {}).setdefault(action, []).append(outcome)
+            entered[after] = entered.get(after, False) or (probability > 0 and not outcome[3])
+        if not P:
+            raise InputError("it has no rows below its header")
+        if unknown := ends - entered.keys():
+            raise InputError(
+                f"no row leads to {min(unknown, key=str)!r}, which goal or terminal names"
+            )
+        if stuck := [state for state, goes_on in entered.items() if goes_on and state not in P]:
+            raise InputError(
+                f"the next state {stuck[0]!r} has no rows. Check how it is spelt; if episodes end "
+                f"there, give the environment terminal = {stuck!r:.200}"
             )
         return MDP.from_table(P, goal=goals or None)
     except (InputError, csv.Error) as error:
@@ -86,12 +91,18 @@ def read_outcomes(path: Path, goal: Any) -> MDP:
 
 def state_name(text: str) -> int | str:
     """A state or an action as a table names it: a whole number if it is written as one."""
+    text = unicodedata.normalize("NFC", text)
     return int(text.partition(".")[0]) if _WHOLE.fullmatch(text) else text
 
 
+def _state_names(given: Any) -> list[int | str]:
+    names = [] if given is None else given if isinstance(given, list) else [given]
+    return [state_name(str(name)) for name in names]
+
+
 def _rows(text: str) -> Iterator[tuple[Any, ...]]:
-    """The state, action, next state, probability, reward and end flag, or `None`, of each row."""
-    lines = text.split("\n")
+    """The state, action, next state, probability, reward and end flag of each row."""
+    lines = text.splitlines(keepends=True)
     header, separator, columns = _find_header(lines)
     reader = csv.reader(lines[header:], delimiter=separator, skipinitialspace=True)
     headings = [cell.strip() for cell in next(reader)]
@@ -105,9 +116,7 @@ def _rows(text: str) -> Iterator[tuple[Any, ...]]:
                 raise InputError("it has more cells than the header")
             if blank := [name for name, cell in row.items() if not cell and name != "ended"]:
                 raise InputError(f"it has no {blank[0]}")
-            ended = None
-            if "ended" in row:
-                ended = _FLAGS[validation.choice("value of ended", row["ended"], _FLAGS)]
+            ended = _FLAGS[validation.choice("value of ended", row.get("ended", ""), _FLAGS)]
             names = (state_name(row[name]) for name in ("state", "action", "next state"))
             numbers = (_number(name, row[name], separator) for name in ("probability", "reward"))
             yield *names, *numbers, ended

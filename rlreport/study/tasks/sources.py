@@ -51,7 +51,7 @@ def make(env: Environment) -> Any:
     if env.arrays:
         return model_files.read_arrays(Path(env.arrays), env.terminal_reward, env.axes)
     if env.table:
-        return model_files.read_outcomes(Path(env.table), env.goal)
+        return model_files.read_outcomes(Path(env.table), env.goal, env.terminal)
     return lake(env)
 
 

@@ -20,7 +20,7 @@ worn,mend,good,1,-8
 """
 
 
-def task(folder, table, keys=""):
+def task(folder, table, keys='terminal = "scrap"'):
     (folder / "moves.csv").write_bytes(table.encode())
     experiment = '[[experiments]]\nenv = "t"\nmethod = "solve"\ngamma = 0.9\n'
     return read_plan(write(folder, f'[envs.t]\ntable = "moves.csv"\n{keys}\n{experiment}')).tasks[
@@ -52,11 +52,15 @@ def test_states_are_called_what_the_file_calls_them(tmp_path):
     model = task(tmp_path, table, "start = 2\ngoal = 10").model
     assert (model.states, model.start.tolist()) == ((1, 2, 10), [0, 1, 0])
     assert (dp.solve(model, 1).values[:2].tolist(), model.goal.sum()) == ([-2, -1], 1)
-    assert task(tmp_path, MACHINE, 'start = "worn"').model.start.tolist() == [0, 0, 1]
+    assert task(tmp_path, MACHINE, 'start = "worn"\ngoal = "scrap"').model.start.tolist() == [
+        0,
+        0,
+        1,
+    ]
 
 
 def test_a_column_may_say_where_episodes_end(tmp_path):
-    model = task(tmp_path, "s,a,to,p,r,done\n0,0,0,0.5,1,FALSE\n0,0,0,0.5,1,TRUE\n").model
+    model = task(tmp_path, "s,a,to,p,r,done\n0,0,0,0.5,1,FALSE\n0,0,0,0.5,1,TRUE\n", "").model
     assert dp.solve(model, 1).values.tolist() == [2]
 
 
@@ -70,14 +74,14 @@ def test_a_column_may_say_where_episodes_end(tmp_path):
         ("0.75", "0,75", "", "line 2: it has more cells than the header"),
         (",-8", "", "", "line 6: it has no reward"),
         ("-8", '"1,000"', "", "line 6: the reward 1,000 may be thousands"),
-        ("mend,good", "mend,Good", "", "both 'Good' and 'good'"),
-        ("", "", 'goal = "scarp"', "goal names 'scarp'"),
+        ("mend,good", "mend,Good", "", "the next state 'Good' has no rows"),
+        ("", "", 'goal = "scarp"', "no row leads to 'scarp'"),
         ("", "", 'start = "warn"', "did you mean 'worn'"),
     ],
 )
 def test_a_fault_is_named_with_its_place(tmp_path, old, new, keys, message):
     with pytest.raises(InputError, match=re.escape(message)):
-        task(tmp_path, MACHINE.replace(old, new), keys)
+        task(tmp_path, MACHINE.replace(old, new), f'terminal = "scrap"\n{keys}')
 
 
 @pytest.mark.parametrize(
