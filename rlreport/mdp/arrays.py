@@ -114,7 +114,7 @@ def check_all_used(actions: Sequence[Any], taken: NDArray[Any]) -> None:
     counts = np.bincount(taken, minlength=len(actions))
     if counts.any() and not counts.all():
         raise InputError(
-            f"action {actions[counts.argmin()]!r} is not available in any state: it has no "
+            f"action {actions[int(counts.argmin())]!r} is not available in any state: it has no "
             "outcomes. Check how it is spelt, or leave it out"
         )
 

@@ -122,8 +122,8 @@ def set_draws(generator: Any, skipped: int, draws: Sequence[int], rng: random.Ra
         # Its output is the two halves of its state, XORed, then rotated by the top 6 bits.
         highs = rng.getrandbits(58), rng.getrandbits(58)
         first, second = (high << 64 | high ^ draw for high, draw in zip(highs, draws, strict=True))
-        state = {"state": first, "inc": (second - first * _PCG_MULTIPLIER) % 2**128 | 1}
-        generator.state = generator.state | {"state": state, "has_uint32": 0}
+        state: Any = {"state": first, "inc": (second - first * _PCG_MULTIPLIER) % 2**128 | 1}
+        generator.state = {**generator.state, "state": state, "has_uint32": 0}
         generator.advance(-1 - skipped)
         return True
     # A Mersenne Twister outputs its 624 words in turn, each after a fixed scrambling.

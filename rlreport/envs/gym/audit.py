@@ -28,7 +28,7 @@ _RNG = np.random.Generator | np.random.RandomState | random.Random
 
 
 def audited(env: Any, finite: Finite, mdp: MDP) -> MDP:
-    """The model with the step limit and the action masks that the environment shto_play.
+    """The model with the step limit and the action masks that the environment showed.
 
     Raises:
         ModelUnavailableError: At the first difference between the two.
@@ -73,11 +73,11 @@ def _extreme_step(env: Any, draws: Draws, used: list[Any], action: Any) -> Any:
     """Take a step with extreme draws, from the generators `used` and any that `reset` has made."""
     held = (value for layer in layers(env) for value in vars(layer).values())
     own = [getattr(value, "_bit_generator", value) for value in held if isinstance(value, _RNG)]
-    is_follto_play, draws.unseeded = draws.make_extreme(dict.fromkeys(used + own)), 0
+    is_followed, draws.unseeded = draws.make_extreme(dict.fromkeys(used + own)), 0
     result = env.step(action)
-    if draws.unseeded or not is_follto_play:
+    if draws.unseeded or not is_followed:
         raise ModelUnavailableError(
-            "`step` draws from a generator that cannot be follto_play, so a rare event could be "
+            "`step` draws from a generator that cannot be followed, so a rare event could be "
             "missing from the table; draw from self.np_random"
         )
     return result
@@ -85,7 +85,7 @@ def _extreme_step(env: Any, draws: Draws, used: list[Any], action: Any) -> Any:
 
 def _masked(comparison: Comparison) -> MDP:
     """The model without the actions that masks forbid, if every mask that matters was seen."""
-    mdp = comparison.mdp.restricted(comparison.allto_play)
+    mdp = comparison.mdp.restricted(comparison.allowed)
     if unseen := set(np.flatnonzero(mdp.reachable).tolist()) - comparison.masks.keys():
         raise ModelUnavailableError(
             f"its action mask forbids actions that the table lists, and play never reached state "
@@ -119,11 +119,11 @@ class _Navigator:
         self.onward.eliminate_zeros()
         self._back, self._restrictions = self._edges_back(mdp.available), 0
 
-    def _edges_back(self, allto_play: Bools) -> Any:
+    def _edges_back(self, allowed: Bools) -> Any:
         """An edge leads back from each successor, and is the longer the less likely it is."""
         onward, n_actions = (
-            self.onward.multiply(allto_play.reshape(-1, 1)).tocsr(),
-            allto_play.shape[1],
+            self.onward.multiply(allowed.reshape(-1, 1)).tocsr(),
+            allowed.shape[1],
         )
         onward.eliminate_zeros()
         by_action = [onward[action::n_actions] for action in range(n_actions)]
@@ -150,7 +150,7 @@ class _Navigator:
                 comparison.reset()
                 continue
             if state in to_play:
-                if comparison.allto_play.flat[pair := to_play[state].pop()]:
+                if comparison.allowed.flat[pair := to_play[state].pop()]:
                     comparison.step(pair)
                 if not to_play[state]:
                     del to_play[state]
@@ -158,7 +158,7 @@ class _Navigator:
             is_stale = self._restrictions != comparison.restrictions
             if (distance[state] == 0 or is_stale) and step >= replan_at:
                 if is_stale:
-                    self._back = self._edges_back(comparison.allto_play)
+                    self._back = self._edges_back(comparison.allowed)
                     self._restrictions = comparison.restrictions
                 distance = csgraph.dijkstra(self._back, indices=list(to_play), min_only=True)
                 route.clear()
@@ -166,7 +166,7 @@ class _Navigator:
             if np.isinf(distance[state]):
                 comparison.state = None
             elif distance[state] == 0:  # The plan has run out, and the next is not due yet.
-                comparison.step(self.rng.choice(comparison.allto_play_pairs(state)))
+                comparison.step(self.rng.choice(comparison.allowed_pairs(state)))
             else:
                 if state not in route:
                     route[state] = self._towards(comparison, state, distance)
@@ -181,10 +181,10 @@ class _Navigator:
         safest, action = survival >= 0.999 * lasting[:, None], 0
         for _ in range(steps):
             state = comparison.reset() if comparison.state is None else comparison.state
-            allto_play = comparison.allto_play[state]
-            if not (safest[state, action] and allto_play[action]) or self.rng.random() < 0.2:
-                choices = (safest[state] & allto_play).nonzero()[0].tolist()
-                action = self.rng.choice(choices or allto_play.nonzero()[0].tolist())
+            allowed = comparison.allowed[state]
+            if not (safest[state, action] and allowed[action]) or self.rng.random() < 0.2:
+                choices = (safest[state] & allowed).nonzero()[0].tolist()
+                action = self.rng.choice(choices or allowed.nonzero()[0].tolist())
             comparison.step(state * self.mdp.n_actions + action)
 
     def _towards(self, comparison: Comparison, state: int, distance: Floats) -> int:
@@ -197,4 +197,4 @@ class _Navigator:
                 if not outcome.ended
             )
 
-        return max(comparison.allto_play_pairs(state), key=progress)
+        return max(comparison.allowed_pairs(state), key=progress)

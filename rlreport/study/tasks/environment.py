@@ -25,6 +25,7 @@ SOURCES = ("id", "task", "map", "map_file", "size", "arrays", "table", "function
 _GYMNASIUM = ("id", "function")
 _LAKES = ("map", "map_file", "size")
 _SAMPLED = ('model = "sampled"',)
+_ONE_GRID = ". A list is an axis; write [[3, 3, 6, 6]] for one grid with a number for each quantity"
 _PLAIN_WORDS = re.compile(r"(?!(inf|nan|None)$)([^\W\d]|\d+x\d)[\w ./-]*")
 
 
@@ -37,16 +38,21 @@ class Key:
         goes_with: The key is allowed only beside one of these.
         is_axis: Whether it may be a list, which makes a task for each value.
         shapes_task: False if the model or the environment is the same whatever its value.
+        advice: What to add to the message of an error.
     """
 
     check: Check
     goes_with: tuple[str, ...] = SOURCES
     is_axis: bool = False
     shapes_task: bool = True
+    advice: str = ""
 
     def read(self, name: str, value: Any) -> list[Any]:
         """The clean values that were written. Only an axis can have more than one."""
-        return each(self.check)(name, value) if self.is_axis else [self.check(name, value)]
+        try:
+            return each(self.check)(name, value) if self.is_axis else [self.check(name, value)]
+        except InputError as error:
+            raise InputError(f"{error}{self.advice}") from None
 
 
 def _key(check: Check, default: Any = None, **rules: Any) -> Any:
@@ -115,7 +121,7 @@ class Environment:
     model: str = _key(_model, "", goes_with=_GYMNASIUM)
     model_steps: int = _axis(count, 200_000, goes_with=_SAMPLED)
     model_seed: int = _axis(zero_or_more, 0, goes_with=_SAMPLED)
-    bins: int | list[int] | None = _axis(_one_or_list(count), goes_with=("id",))
+    bins: int | list[int] | None = _axis(_one_or_list(count), goes_with=("id",), advice=_ONE_GRID)
     low: float | list[float] | None = _key(_one_or_list(validation.finite), goes_with=("bins",))
     high: float | list[float] | None = _key(_one_or_list(validation.finite), goes_with=("bins",))
 
