@@ -52,6 +52,15 @@ def random_experiment(rng, name):
         choices |= {"final_epsilon": [None, 0.05], "epsilon_decay": [None, None, ["none", 0.5]]}
         choices["show"] += ["convergence"]
     keys |= {key: rng.choice(values) for key, values in choices.items()}
+    if rng.random() < 0.5 and "epsilon" in keys:  # A grid, and a hidden cell outside it.
+        keys |= {"gamma": [0, 1e-30], "epsilon": [0.1, 0.2], "choose_by": None, "compare": None}
+        keys |= {"env": "path", "show": None, "seeds": 7}
+        outside = {"name": f"{name} wider", "gamma": 0.95, "epsilon": 1, "show": "nothing"}
+        return as_toml(keys) + as_toml(keys | outside | {"fresh_seeds": None})
+    return as_toml(keys)
+
+
+def as_toml(keys):
     lines = (f"{key} = {json.dumps(value)}" for key, value in keys.items() if value is not None)
     return "\n[[experiments]]\n" + "\n".join(lines)
 
