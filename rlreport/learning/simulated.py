@@ -31,6 +31,7 @@ class SamplingTables(NamedTuple):
     slots: Any
     actions: Actions  # by observation
     deterministic: bool
+    even: bool  # Whether the outcomes of each pair are equally likely, so that no alias is used.
 
 
 class SimulatedWorld(World):
@@ -39,10 +40,12 @@ class SimulatedWorld(World):
     def __init__(self, mdp: MDP, settings: RunSettings) -> None:
         if mdp not in _tables:
             _tables[mdp] = tabulate(mdp)
-        self.offsets, self.outcomes, self.rewards, self.slots, actions, certain = _tables[mdp]
+        tables = _tables[mdp]
+        self.offsets, self.outcomes, self.rewards, self.slots = tables[:4]
+        self.deterministic, self.even = tables.deterministic, tables.even
         limit = settings.max_steps or mdp.max_steps or DEFAULT_MAX_STEPS
-        super().__init__(settings, actions, limit)
-        self.outcome_stream, self.deterministic = RandomStream(settings.seeds()[0]), certain
+        super().__init__(settings, tables.actions, limit)
+        self.outcome_stream = RandomStream(settings.seeds()[0])
         self.of_states = mdp.observation, mdp.reachable  # A tuple, since only Python uses them.
         self.row, self.start_row = 0, mdp.n_states * mdp.n_actions
 
@@ -61,15 +64,23 @@ class SimulatedWorld(World):
         pair = self.row + A
         if self.deterministic:
             i, outcome = pair, as_index(self.outcomes[np.uint64(pair)])
+        elif self.even:
+            i = self._slot(pair, next_bits(self.outcome_stream))
+            outcome = as_index(self.outcomes[np.uint64(i)])
         else:
             i, outcome = self._sample(pair)
         self.row = outcome >> 33
         return outcome & 0xFFFF_FFFF, self.rewards[np.uint64(i)], outcome >> 32 & 1 == 1, False
 
+    def _slot(self, row: int, bits: int) -> int:
+        """One of a row's slots, each as likely as the others."""
+        first = as_index(self.offsets[np.uint64(row)])
+        return first + below(bits, as_index(self.offsets[np.uint64(row + 1)]) - first)
+
     def _sample(self, row: int) -> tuple[int, int]:
         """The number of a random outcome of this row, and that outcome."""
-        bits, first = next_bits(self.outcome_stream), as_index(self.offsets[np.uint64(row)])
-        own = first + below(bits, as_index(self.offsets[np.uint64(row + 1)]) - first)
+        bits = next_bits(self.outcome_stream)
+        own = self._slot(row, bits)
         slot, outcome = self.slots[np.uint64(own)], as_index(self.outcomes[np.uint64(own)])
         kept = bits >> 31 < as_index(slot["keep"])
         return (
@@ -100,9 +111,8 @@ def tabulate(mdp: MDP) -> SamplingTables:
     slots["keep"] = keep.clip(0, 2**32 - 1)
     slots["alias"], slots["outcome"] = alias, outcomes[alias]
     deterministic = bool((np.diff(mdp.offsets) == 1).all())
-    return SamplingTables(
-        offsets, outcomes, mdp.reward, slots, Actions(_available(mdp)), deterministic
-    )
+    even, actions = bool((keep[:n_moves] >= 2**32).all()), Actions(_available(mdp))
+    return SamplingTables(offsets, outcomes, mdp.reward, slots, actions, deterministic, even)
 
 
 def _available(mdp: MDP) -> Bools:

@@ -12,6 +12,7 @@ import pytest
 
 from rlreport import pipeline
 from rlreport.errors import RlreportError
+from rlreport.study.training.cluster import connect
 from rlreport.study.training.plan import read_plan
 from tests.studies import (
     LAKE,
@@ -29,6 +30,7 @@ from tests.study.tasks.test_own_tasks import LATE, LONG, own
 from tests.study.test_stopping import ENDLESS, wait_until
 
 Client = pytest.importorskip("distributed").Client
+CommClosedError = pytest.importorskip("distributed.comm").CommClosedError
 psutil = pytest.importorskip("psutil")
 
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
@@ -37,8 +39,18 @@ LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.
 STUDY = LAKE.replace("seeds = 5", "seeds = 200") + OWN_ENV.replace("seeds = 6", "seeds = 600")
 
 
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """One cluster for all the tests that leave it whole."""
+    yield from running_cluster(tmp_path_factory.mktemp("cluster"), 2)
+
+
 @pytest.fixture
-def cluster(tmp_path):
+def cluster_to_kill(tmp_path, request):
+    yield from running_cluster(tmp_path, request.param)
+
+
+def running_cluster(tmp_path, n_workers):
     """The scheduler's address and process, and the workers'. None runs in the study's folder."""
     with ExitStack() as stack:
 
@@ -60,9 +72,11 @@ def cluster(tmp_path):
                 break
             time.sleep(0.1)
         address = json.loads(file.read_text())["address"]
-        workers = [dask("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(2)]
+        workers = [
+            dask("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(n_workers)
+        ]
         with Client(address, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
+            client.wait_for_workers(n_workers, timeout=120)
         yield address, scheduler, workers
 
 
@@ -78,8 +92,9 @@ def interrupted(folder, address, victim):
             process.kill()
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, cluster):
-    address, _, workers = cluster
+@pytest.mark.parametrize("cluster_to_kill", [2], indirect=True)
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, cluster_to_kill):
+    address, _, workers = cluster_to_kill
     local, remote = (with_corridor(tmp_path / name, STUDY) for name in ("local", "remote"))
     printed, status = interrupted(remote, address, workers[0])
     assert status == 0, printed
@@ -87,11 +102,23 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, cluster
     assert metrics(remote) == metrics(local)
 
 
-def test_losing_the_scheduler_is_an_error_and_not_a_hang(tmp_path, cluster):
-    address, scheduler, _ = cluster
+@pytest.mark.parametrize("cluster_to_kill", [1], indirect=True)
+def test_losing_the_scheduler_is_an_error_and_not_a_hang(tmp_path, cluster_to_kill):
+    address, scheduler, _ = cluster_to_kill
     printed, status = interrupted(with_corridor(tmp_path / "study", STUDY), address, scheduler)
     assert status == 1
     assert f"error: lost the Dask scheduler at {address}" in printed
+
+
+def test_a_loss_is_named_even_before_the_client_has_noticed_it(cluster, monkeypatch):
+    def closed(*args):
+        raise CommClosedError("Stream is closed")
+
+    with pytest.raises(CommClosedError), connect(1, cluster[0]):
+        closed()  # The scheduler still answers, so this error has another cause.
+    with pytest.raises(RlreportError, match="lost the Dask scheduler"), connect(1, cluster[0]):
+        monkeypatch.setattr(Client, "nthreads", closed)
+        closed()
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(tmp_path):
