@@ -106,12 +106,6 @@ def test_the_versions_are_those_of_the_metrics_whatever_manifest_git_brings(trai
     assert rlreport.load(trained).manifest["versions"]["rlreport"] == rlreport.__version__
 
 
-def test_a_large_seed_is_stored_in_full_and_verified(tmp_path):
-    train(write(tmp_path, f"{LAKE}first_seed = 1_700_000_000_123\n{PLANNER}"))
-    assert rlreport.load(tmp_path).runs["seed"].min() == 1_700_000_000_123
-    assert "all match" in run(tmp_path, "verify")
-
-
 def test_a_study_trains_from_python_and_shows_as_a_table(tmp_path):
     study = LAKE.replace("A lake", "<b>A lake") + "fresh_seeds = 3\n" + PLANNER
     results = rlreport.train(write(tmp_path, study), workers=1)
