@@ -23,8 +23,8 @@ def test_alias_tables_hold_the_probabilities(weights):
     n, p = len(weights), np.array(weights) / sum(weights)
     mdp = MDP(1, 1, [0, n], p, [0] * n, range(n), [True] * n, [1])
     slots = tabulate(mdp).slots[:n]
-    keep = slots["keep"].clip(0, 1)
-    assert (keep + np.bincount(slots["alias"], 1 - keep, n)) / n == pytest.approx(p, abs=1e-12)
+    keep = slots["keep"] / 2**32  # A draw has 32 bits, which is all that it can resolve.
+    assert (keep + np.bincount(slots["alias"], 1 - keep, n)) / n == pytest.approx(p, abs=2**-32)
 
 
 @learner("a tally of transitions")
