@@ -135,6 +135,8 @@ class RecordedModel(ModelEnv):
         available: Whether each action can be taken, `[s, a]`.
     """
 
+    copies_masks = False
+
     def __init__(self, model: MDP, account: Account) -> None:
         super().__init__(model, account.max_steps)
         self._account, self.available = account, model.available
