@@ -78,6 +78,8 @@ def score(mdp: MDP, policy: Any, max_steps: int | None) -> Score[float]:
 def score_each(mdp: MDP, policies: ArrayLike, max_steps: int | None) -> Score[Floats]:
     """The exact `score` of each row of `policies[k, s]`, such as a run's checkpoints.
 
+    The other arguments are those of `score`. The `Score` holds arrays, with an entry for each row.
+
     Examples:
         >>> from rlreport import envs, scoring
         >>> scoring.score_each(envs.frozen_lake(["SFG"]), [[0, 0, 0], [2, 2, 2]], 10).success
@@ -90,9 +92,10 @@ def score_each(mdp: MDP, policies: ArrayLike, max_steps: int | None) -> Score[Fl
 def optimum(mdp: MDP, max_steps: int | None) -> Score[float]:
     r"""The best return, $\max_\pi \mathbb{E}_\pi \sum_{t < H} R_{t+1}$, and its policy's success.
 
-    Of policies with the same return, the one that succeeds most counts. Under a limit the best
-    action depends on the steps left, so `looping` and `unfinished` are NaN. With no limit and
-    values that are not all finite, the return is `inf`, `-inf` or NaN, and the rest is NaN.
+    Returns the `Score` on the model within `max_steps`, which may be `None`. Of policies with the
+    same return, the one that succeeds most counts. Under a limit the best action depends on the
+    steps left, so `looping` and `unfinished` are NaN. With no limit and values that are not all
+    finite, the return is `inf`, `-inf` or NaN, and the rest is NaN.
 
     Examples:
         >>> from rlreport import envs, scoring

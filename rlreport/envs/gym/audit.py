@@ -61,7 +61,7 @@ def audited(env: Any, finite: Finite, mdp: MDP) -> MDP:
     comparison.play = partial(_extreme_step, env, draws, used)
     try:
         with draws.watching():
-            navigator.visit(comparison, pairs, 1 + STEPS // len(pairs), STEPS)
+            navigator.visit(comparison, pairs, min(1 + STEPS // len(pairs), 200), STEPS)
     finally:
         draws.undo()
     if comparison.restrictions:
@@ -121,10 +121,7 @@ class _Navigator:
 
     def _edges_back(self, allowed: Bools) -> Any:
         """An edge leads back from each successor, and is the longer the less likely it is."""
-        onward, n_actions = (
-            self.onward.multiply(allowed.reshape(-1, 1)).tocsr(),
-            allowed.shape[1],
-        )
+        onward, n_actions = self.onward.multiply(allowed.reshape(-1, 1)).tocsr(), allowed.shape[1]
         onward.eliminate_zeros()
         by_action = [onward[action::n_actions] for action in range(n_actions)]
         back = reduce(lambda first, second: first.maximum(second), by_action).T.tocsr()

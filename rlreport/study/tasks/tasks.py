@@ -163,7 +163,7 @@ def _warn_of_ambiguous_bins(variant: Variant, n_quantities: int) -> None:
     if is_ambiguous and variant.environment.bins == bins[0]:
         warnings.warn(
             f"environment {variant.table.name!r}: bins = {bins} is read as an axis of {len(bins)} "
-            f"tasks, each with the same number of bins for all {n_quantities} quantities. For one "
+            "tasks, each with the same number of bins for every quantity. For one "
             f"task with a number for each quantity, write bins = {[bins]}; to keep the axis "
             f"without this warning, write bins = {[[count] * n_quantities for count in bins]}",
             stacklevel=1,
