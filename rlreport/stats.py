@@ -1,14 +1,17 @@
 """Intervals and tests over seeds."""
 
+import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+import scipy  # It loads each of its parts only on first use.
 from numpy.typing import ArrayLike
 
 from rlreport.errors import InputError
-from rlreport.mdp import Floats
+from rlreport.mdp import Floats, Ints
 from rlreport.support import validation
 
 __all__ = ["Interval", "difference", "interval", "p_value", "proportion"]
@@ -16,17 +19,14 @@ __all__ = ["Interval", "difference", "interval", "p_value", "proportion"]
 SHUFFLES = 2**14
 """How many arrangements of the scores a test looks at, if there are more than that."""
 
-_MOST_DRAWS = 1_000_000
-"""Shuffles are drawn in batches of this many numbers, so that memory does not grow with them."""
+_MOST_SHUFFLED = 256
+"""With more scores than this, a test takes the shuffled sums to be normally distributed."""
 
 _MOST_SKEW = 1.5
 """More skew than this comes from an outlier, which has already widened the interval enough."""
 
 _ENOUGH_FOR_RANGE = 10
 """From this many seeds on, an interval stops at the lowest and the highest score."""
-
-_BLOCK = 32
-"""Random signs are drawn for this many seeds at a time."""
 
 _ROUNDING = 1e-9
 
@@ -36,11 +36,6 @@ class Interval:
     """A mean over seeds and the ends of its interval: numbers, or arrays for a curve.
 
     The ends are NaN with a single seed, which says nothing about spread.
-
-    Examples:
-        >>> from rlreport import stats
-        >>> stats.interval([3, 3, 3])
-        Interval(mean=3.0, low=3.0, high=3.0)
     """
 
     mean: Any
@@ -73,16 +68,14 @@ def interval(
         >>> coin.mean, round(coin.low, 1), round(coin.high, 1)
         (0.5, 0.4, 0.6)
     """
-    from scipy.special import ndtri, stdtrit
-
     samples = _by_seed("samples", samples)
     seeds, quantile = len(samples), (1 + validation.fraction("level", level)) / 2
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = samples.mean(axis=0)
         spread = samples.std(axis=0)
         skew = (((samples - mean) / spread) ** 3).mean(axis=0).clip(-_MOST_SKEW, _MOST_SKEW)
-        extra = (2 * ndtri(quantile) ** 2 + 1) * skew / np.sqrt(seeds)
-        t, error = stdtrit(seeds - 1, quantile), spread / np.sqrt(seeds - 1)
+        extra = (2 * scipy.special.ndtri(quantile) ** 2 + 1) * skew / np.sqrt(seeds)
+        t, error = scipy.special.stdtrit(seeds - 1, quantile), spread / np.sqrt(seeds - 1)
         ends = mean - (t + np.maximum(-extra, 0)) * error, mean + (t + np.maximum(extra, 0)) * error
     lowest, highest = samples.min(axis=0), samples.max(axis=0)
     limits = (lowest, highest) if seeds >= _ENOUGH_FOR_RANGE else bounds
@@ -111,10 +104,10 @@ def difference(a: ArrayLike, b: ArrayLike, paired: bool = True, level: float = 0
     if paired:
         return interval(a - b, level)
     first, second = interval(a, level), interval(b, level)
-    below = np.hypot(first.mean - first.low, second.high - second.mean)
-    above = np.hypot(first.high - first.mean, second.mean - second.low)
     mean = first.mean - second.mean
-    return _as_interval(mean, mean - below, mean + above)
+    low = mean - np.hypot(first.mean - first.low, second.high - second.mean)
+    high = mean + np.hypot(first.high - first.mean, second.mean - second.low)
+    return _as_interval(mean, low, high)
 
 
 def proportion(outcomes: ArrayLike, level: float = 0.95) -> Interval:
@@ -128,16 +121,14 @@ def proportion(outcomes: ArrayLike, level: float = 0.95) -> Interval:
         >>> round(stats.proportion([1] * 20).low, 2)
         0.83
     """
-    from scipy.special import betaincinv
-
     outcomes = _by_seed("outcomes", outcomes)
     if outcomes.ndim != 1 or not are_zero_or_one(outcomes):
         raise InputError("outcomes must be one 0 or 1 for each seed")
     tail = (1 - validation.fraction("level", level)) / 2
     ones = round(outcomes.sum())
     zeros = len(outcomes) - ones
-    low = betaincinv(ones, zeros + 1, tail) if ones else 0
-    high = betaincinv(ones + 1, zeros, 1 - tail) if zeros else 1
+    low = scipy.special.betaincinv(ones, zeros + 1, tail) if ones else 0
+    high = scipy.special.betaincinv(ones + 1, zeros, 1 - tail) if zeros else 1
     return Interval(ones / len(outcomes), float(low), float(high))
 
 
@@ -158,8 +149,6 @@ def p_value(a: ArrayLike, b: ArrayLike, paired: bool = True) -> float:
         >>> stats.p_value([1] * 30, [0] * 4 + [1] * 26)
         0.125
     """
-    import scipy  # It loads `scipy.stats`, which takes most of a second, only on first use.
-
     a, b = _two_samples(a, b, paired)
     if a.ndim != 1 or b.ndim != 1 or not (np.isfinite(a).all() and np.isfinite(b).all()):
         raise InputError("a test needs one finite score for each seed")
@@ -171,13 +160,7 @@ def p_value(a: ArrayLike, b: ArrayLike, paired: bool = True) -> float:
         return min(1.0, 2 * float(scipy.special.bdtr(min(wins, losses), wins + losses, 0.5)))
     if paired:
         return _swap_test((a - b)[~np.isclose(a, b, rtol=_ROUNDING, atol=1e-13)])
-    if min(len(a), len(b)) == 1:
-        return 1.0
-    batch = max(1, _MOST_DRAWS // (len(a) + len(b)))
-    test = scipy.stats.permutation_test(
-        (a, b), _gap, vectorized=True, n_resamples=SHUFFLES, batch=batch, rng=0
-    )
-    return float(test.pvalue)
+    return _regroup_test(a, b) if min(len(a), len(b)) > 1 else 1.0
 
 
 def are_zero_or_one(values: Floats) -> bool:
@@ -199,34 +182,54 @@ def _two_samples(a: ArrayLike, b: ArrayLike, paired: bool) -> tuple[Floats, Floa
     return a, b
 
 
-def _gap(a: Floats, b: Floats, axis: int) -> Floats:
-    return a.mean(axis=axis) - b.mean(axis=axis)
-
-
 def _as_interval(*values: Any) -> Interval:
     return Interval(*(value if np.ndim(value) else float(value) for value in values))
 
 
 def _swap_test(differences: Floats) -> float:
-    """The share of the ways to swap pairs that leave the sum at least as far from 0.
-
-    SciPy's `permutation_test` gives the same answer, but it draws its swaps again for each test,
-    which is too slow for the thousands of tests in a report.
-    """
-    if 2 ** len(differences) <= SHUFFLES:
-        sums = np.zeros(1)
-        for each in differences:
-            sums = np.concatenate([sums + each, sums - each])
-    else:
-        blocks = np.split(differences, range(_BLOCK, len(differences), _BLOCK))
-        sums = np.sum([block @ _signs(n)[: len(block)] for n, block in enumerate(blocks)], axis=0)
-    observed = abs(differences.sum()) - _ROUNDING * abs(differences).sum()
-    return float((abs(sums) >= observed).mean())
+    """The share of the ways to swap pairs that leave the sum at least as far from 0."""
+    if len(differences) > _MOST_SHUFFLED:
+        return _normal_tails(differences.sum(), (differences**2).sum())
+    if 2 ** len(differences) > SHUFFLES:
+        return _as_far(differences @ _signs()[: len(differences)], differences)
+    sums = np.zeros(1)
+    for each in differences:
+        sums = np.concatenate([sums + each, sums - each])
+    return _as_far(sums, differences)
 
 
-@lru_cache(maxsize=4)
-def _signs(block: int) -> Floats:
-    """Random signs as `[seed, shuffle]`. The first shuffle swaps nothing, so no p-value is 0."""
-    signs = np.random.default_rng(block).choice([-1.0, 1.0], size=(_BLOCK, SHUFFLES))
+def _regroup_test(a: Floats, b: Floats) -> float:
+    """The share of the ways to regroup the scores that leave the means at least as far apart."""
+    scores = np.concatenate([a, b])
+    scores -= scores.mean()
+    if len(scores) > _MOST_SHUFFLED:
+        variance = scores.var(ddof=1) * len(a) * len(b) / len(scores)
+        return _normal_tails(scores[: len(a)].sum(), variance)
+    return _as_far(scores[_groups(len(scores), len(a))].sum(axis=1), scores)
+
+
+def _as_far(sums: Floats, terms: Floats) -> float:
+    """The share of the sums that are as far from 0 as the first, which is the observed one."""
+    return float((abs(sums) >= abs(sums[0]) - _ROUNDING * abs(terms).sum()).mean())
+
+
+def _normal_tails(observed: float, variance: float) -> float:
+    return math.erfc(abs(observed) / math.sqrt(2 * variance)) if variance else 1.0
+
+
+@cache
+def _signs() -> Floats:
+    """Random signs as `[pair, shuffle]`, the first all 1. SciPy's tests redraw theirs each time."""
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], size=(_MOST_SHUFFLED, SHUFFLES))
     signs[:, 0] = 1
     return signs
+
+
+@lru_cache(maxsize=8)
+def _groups(total: int, size: int) -> Ints:
+    """Ways to pick `size` of `total` places, as `[way, place]`. The first picks them in order."""
+    if math.comb(total, size) <= SHUFFLES:
+        return np.array(list(combinations(range(total), size)))
+    places = np.tile(np.arange(total, dtype=np.uint8), (SHUFFLES, 1))
+    places[1:] = np.random.default_rng(0).permuted(places[1:], axis=1)
+    return places[:, :size]

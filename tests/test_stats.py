@@ -81,7 +81,7 @@ def test_unequal_samples_cannot_be_paired():
         stats.difference([1, 2], [1, 2, 3])
 
 
-@pytest.mark.parametrize(("seeds", "margin"), [(9, 1e-12), (70, 0.02)])
+@pytest.mark.parametrize(("seeds", "margin"), [(9, 1e-12), (70, 0.02), (300, 0.02)])
 def test_the_paired_test_agrees_with_scipys_permutation_test(seeds, margin):
     a, b = np.random.default_rng(0).exponential(size=(2, seeds))
     theirs = scipy.stats.permutation_test([a - b], np.mean, permutation_type="samples", rng=0)
@@ -116,3 +116,21 @@ def test_the_exact_interval_and_test_agree_with_scipys_binomial_test(ones):
     assert [found.low, found.high] == pytest.approx(theirs.proportion_ci(0.9))
     assert stats.p_value(outcomes, ~outcomes) == pytest.approx(theirs.pvalue)
     assert stats.p_value(outcomes, outcomes) == 1
+
+
+@pytest.mark.parametrize(
+    ("sizes", "margin"), [((4, 6), 1e-12), ((20, 30), 0.02), ((150, 200), 0.02)]
+)
+def test_the_unpaired_test_agrees_with_scipys_permutation_test(sizes, margin):
+    a, b = (np.random.default_rng(size).exponential(size=size) for size in sizes)
+
+    def distance(x, y, axis):
+        return abs(x.mean(axis=axis) - y.mean(axis=axis))
+
+    theirs = scipy.stats.permutation_test((a, b), distance, alternative="greater", rng=0)
+    assert stats.p_value(a, b, paired=False) == pytest.approx(theirs.pvalue, abs=margin)
+
+
+@pytest.mark.parametrize("seeds", [5, 200])
+def test_equal_scores_do_not_differ(seeds):
+    assert stats.p_value([0.1] * seeds, [0.1] * (seeds + 1), paired=False) == 1
