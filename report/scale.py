@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-import causes
 import pandas as pd
+import shared
 from matplotlib.axes import Axes
 
 from rlreport import figures as drawing
@@ -19,45 +19,33 @@ SIZE = "Side of the lake"
 
 def figures(results: Results) -> Iterator[Exhibit]:
     query = Query(results)
+    yield _planner_work(query)
+    yield _planner_reach(query)
     yield _learners(query)
-    yield _planner(query)
 
 
-def _learners(query: Query) -> Exhibit:
-    rows = []
-    for experiment in ("sized MC", "sized Q-learning"):
-        for runs in query.each_task(experiment):
-            mean = runs.interval("success")
-            chance = causes.three_digits(runs.task.random_success)
-            about = experiment, runs.label, runs.task.options["size"]
-            rows.append((*about, mean.mean, mean.low, mean.high, chance))
-
-    def draw(data: pd.DataFrame, axes: Any) -> None:
-        for method, rows in data.groupby("method", sort=False):
-            columns = (rows[name] for name in ("size", "success", "low", "high"))
-            drawing.plot_band(axes[0], *columns, marker="o", label=method)
-        axes[0].set(ylabel="Success")
-        axes[0].legend()
-        lakes = data.drop_duplicates("size")
-        axes[1].plot(lakes["size"], lakes["chance_of_goal"], marker="o", color="black")
-        axes[1].set(ylabel="Chance of meeting the goal", yscale="log")
-        for ax in axes:
-            ax.set(xlabel=SIZE, xticks=lakes["size"])
-
-    names = ["experiment", "method", "size", "success", "low", "high", "chance_of_goal"]
+def _planner_work(query: Query) -> Exhibit:
+    data = pd.DataFrame(
+        [
+            {"experiment": runs.experiment.name, "size": runs.task.options["size"]}
+            | {"states": f"{runs.task.n_states:,}"}
+            | {column: runs[column] for column in ("sweeps", "backups", "success")}
+            for runs in (lake.at(gamma=1) for lake in query.each_task("lakes value_iteration"))
+        ],
+        dtype=object,
+    )
+    columns = {name: name.capitalize() for name in ("states", "sweeps", "backups", "success")}
     return Exhibit(
-        "learners-by-size",
-        "Learners on larger and larger lakes",
-        caption=f"Left: final greedy success after {runs.trial.budget}, over {runs.seeds} random "
-        f"maps of each size, with a 95% interval. Right: the exact chance that a random episode of "
-        f"{runs.task.max_steps:,} steps meets the goal, as a mean over the same maps.",
-        data=pd.DataFrame(rows, columns=names),
-        chart=Panels(draw, columns=2, wide=True, height=2.0),
-        explained="scores",
+        "planner-work",
+        "The work of value iteration by size",
+        caption="Value iteration at γ = 1 on one random lake of each side.",
+        data=data,
+        table=shared.as_table(data, size="Side", **columns),
+        explained="planners",
     )
 
 
-def _planner(query: Query) -> Exhibit:
+def _planner_reach(query: Query) -> Exhibit:
     rows = []
     for lake in query.each_task("lakes value_iteration"):
         size, theta = lake.task.options["size"], lake.settings["theta"]
@@ -83,10 +71,47 @@ def _planner(query: Query) -> Exhibit:
         "planner-reach",
         "How far value iteration can see",
         caption="Whether the policy of value iteration reaches the goal, by the size of the lake "
-        "and γ. Below the line, the goal's reward, discounted over the shortest path there could "
-        f"be, is less than the stopping threshold of {formatting.number(theta)}.",
+        "and γ. Below the line, the goal's reward, discounted over the shortest possible path, is "
+        f"less than the stopping threshold of {formatting.number(theta)}.",
         experiments=["lakes value_iteration"],
         data=pd.DataFrame(rows, columns=["size", "gamma", "predicted", "reached"]),
         chart=draw,
         explained="planners",
+    )
+
+
+def _learners(query: Query) -> Exhibit:
+    rows = []
+    for lake in query.each_task("sized MC"):
+        size = lake.task.options["size"]
+        q_learning = query.runs("sized Q-learning", size=size)
+        curves = {
+            ("Monte Carlo", "ε-greedy"): lake.at(initial=0),
+            ("Monte Carlo", "ε-greedy, initial −50"): lake.at(initial=-50),
+            ("Monte Carlo", "exploring starts"): query.runs("sized starts", size=size),
+            ("Q-learning", "initial 0"): q_learning.at(initial=0),
+            ("Q-learning", "initial −50"): q_learning.at(initial=-50),
+        }
+        chance = formatting.significant(lake.task.random_success, 2)
+        for (family, case), runs in curves.items():
+            about = {"family": family, "case": case, "size": size, "chance": chance}
+            rows.append(about | shared.summary(runs))
+    data = pd.DataFrame(rows)
+
+    def draw(data: pd.DataFrame, axes: Any) -> None:
+        for ax, rows in shared.panels(data, "family", axes):
+            shared.curves(ax, rows, "case", "size", marker="o")
+            ax.set(xlabel=SIZE, xticks=rows["size"].unique())
+            drawing.legend_below(ax)
+
+    headings = {"size": "Side", "chance": "Success of a random episode", "family": "Method"}
+    return Exhibit(
+        "learners-by-size",
+        "Learners on larger and larger lakes",
+        caption=f"Final success after {lake.setting('steps')} steps, over {lake.seeds} random maps "
+        "of each size, with 95% intervals.",
+        data=data,
+        table=shared.as_table(data, **headings, case="Case", text="Success"),
+        chart=Panels(draw, columns=2, wide=True, height=2.4, share_y=True),
+        explained="scores",
     )

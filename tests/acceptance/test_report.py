@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import rlreport
-from rlreport.analysis import Report
+from rlreport import analysis
 from tests.studies import run
 
 pytestmark = pytest.mark.acceptance
@@ -49,7 +49,7 @@ def test_the_lowest_gamma_that_crosses_each_lake(root):
     runs = rlreport.load(root).runs.query("experiment == 'lakes value_iteration' and success > 0")
     lowest = runs.groupby("env.size")["gamma"].min().to_dict()
     del lowest[16]
-    assert lowest == {8: 0.1, 32: 0.7, 64: 0.8, 128: 0.9, 256: 0.95}
+    assert lowest == {8: 0.1, 32: 0.7, 64: 0.8, 128: 0.9, 256: 0.95, 512: 1.0}
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,8 @@ def test_mc_success_is_near_the_published(root, task, axis):
 
 def test_every_released_exhibit_keeps_its_name_and_its_page(root):
     released = Path(__file__).with_name("released_exhibits.txt").read_text("utf-8").split()
-    pages = Report.read(root).pages
+    names = [address.partition("/")[2] for address in released]
+    pages = analysis.report(rlreport.load(root), names).pages
     assert set(released) <= {f"{page.name}/{item.name}" for page in pages for item in page.exhibits}
 
 

@@ -3,7 +3,7 @@ import pytest
 from rlreport import analysis
 from rlreport.reproductions import cozma_harris
 from rlreport.reproductions.cozma_harris import published
-from rlreport.reproductions.cozma_harris.claims import IF_ENDLESS, NO, OPEN, YES
+from rlreport.reproductions.cozma_harris.claims import IF_ENDLESS, NO, OPEN, SOME_SIZES, YES
 from tests.studies import results
 
 COUNTS = """
@@ -23,7 +23,7 @@ envs.cliff = { id = "CliffWalking-v1", published = "cliff", max_steps = 200 }
 env = "cliff"
 method = "mc_control"
 gamma = [1.0, 0.98, 0.96, 0.94]
-epsilon = [0.1, 0.2, 0.3, 0.4, 0.5]
+epsilon = [0.1, 0.2, 0.3, 0.4, 0.5, 1.0]
 episodes = 2500
 checkpoints = 1
 seeds = 10
@@ -66,10 +66,18 @@ def test_the_verdict_on_a_plot_follows_the_numbers(grid, monkeypatch):
     assert verdicts(grid)["MC's success by γ on cliff"] == NO
 
 
-def test_their_count_of_steps_must_lie_in_the_range_of_ours(grid, monkeypatch):
+def test_only_their_cells_of_a_wider_grid_count(grid):
+    [page] = cozma_harris.figures(grid)
+    ours = page.exhibits[1].data.query("axis == 'gamma'")["ours"]
+    theirs = grid.runs.query("epsilon <= 0.5").groupby("gamma")["success"].mean()
+    assert ours.tolist() == pytest.approx(theirs.tolist())
+
+
+def test_their_mean_of_ten_counts_is_compared_with_our_mean(grid, monkeypatch):
     steps = grid.runs.query("gamma == 1 and epsilon == 0.4")["steps"]
-    for count, verdict in ((steps.max(), YES), (steps.max() + 1, NO), (steps.min() - 1, NO)):
-        monkeypatch.setitem(published.MC_SAMPLES, "cliff", int(count))
+    error = steps.std() * (2 / 10) ** 0.5
+    for errors, verdict in ((1.9, YES), (-1.9, YES), (2.0, NO), (-2.0, NO)):
+        monkeypatch.setitem(published.MC_SAMPLES, "cliff", round(steps.mean() + errors * error))
         assert verdicts(grid)["MC's samples on cliff"] == verdict
 
 
@@ -82,7 +90,7 @@ def test_few_seeds_or_another_budget_give_no_verdict(tmp_path):
 
 
 def test_their_two_discounts_need_a_lake_of_the_right_size(tmp_path):
-    assert list(verdicts(results(tmp_path, LAKES)).values()) == [YES]
+    assert list(verdicts(results(tmp_path, LAKES)).values()) == [SOME_SIZES]
     assert list(verdicts(results(tmp_path, LAKES.replace("128", "16"))).values()) == [NO]
 
 

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from rlreport import stats
-from rlreport.analysis import findings, words
+from rlreport.analysis import words
 from rlreport.analysis.queries import Runs
 from rlreport.reproductions.cozma_harris import published
-from rlreport.reproductions.cozma_harris.matching import Match, is_their_grid
+from rlreport.reproductions.cozma_harris.matching import Match, holds_their_grid
 
 YES, NO, OPEN = "reproduced", "not reproduced", "too few seeds to tell"
-IF_ENDLESS = "reproduced if episodes never end"
+IF_ENDLESS, SOME_SIZES = "reproduced if episodes never end", "matched at some sizes only"
 
-LEAST_SEEDS = published.RUNS_PER_CELL
+RISK = 0.05
+"""The chance that a faithful repeat of one result is called not reproduced."""
 
 
 class Claim(NamedTuple):
@@ -30,7 +31,7 @@ class Claim(NamedTuple):
 
 def on_task(match: Match) -> Iterator[Claim]:
     """Their claims about one task, as far as the study has the runs to test them."""
-    if match.grid and is_their_grid(match.grid, match.key):
+    if match.grid and holds_their_grid(match.grid, match.key):
         yield from (_plot(match, match.grid, axis) for axis in published.GRID)
     if match.planner:
         yield _dp_count(match, match.planner)
@@ -41,29 +42,28 @@ def on_task(match: Match) -> Iterator[Claim]:
 
 
 def points(grid: Runs, key: str, axis: str) -> pd.DataFrame:
-    """Our mean success at each value of an axis, and where they have one, theirs.
+    """Our mean success at each value of an axis, and theirs where they have one.
 
-    `margin` is the most by which the two means should differ by chance, at `findings.RISK` for the
-    whole plot. Their runs are independent, and are taken to scatter within a cell as ours do.
+    Where our grid holds theirs, only their cells count. `margin` is the most by which the two means
+    should differ by chance, if their runs are independent and scatter within a cell as ours do.
     """
     theirs = dict(zip(published.GRID[axis], published.SUCCESS[key][axis], strict=True))
-    (other,) = set(published.GRID) - {axis}
-    z = NormalDist().inv_cdf(1 - findings.RISK / 2 / len(theirs))
+    axes = published.GRID if holds_their_grid(grid, key) else grid.axes
+    (other,) = set(axes) - {axis}
+    z = NormalDist().inv_cdf(1 - RISK / 2 / len(theirs))
     rows = []
-    for value in sorted(grid.values(axis)):
-        pooled = grid.pooled(**{axis: value})
-        cells = [grid.at(**{axis: value, other: each}) for each in grid.values(other)]
-        scatter = np.mean([cell.table["success"].var() for cell in cells])
-        mean = pooled.interval("success")
-        if value in theirs and all(
-            stats.are_zero_or_one(cell.table["success"].to_numpy()) for cell in cells
-        ):
+    for value in sorted(axes[axis]):
+        cells = [grid.at(**{axis: value, other: each}).table["success"] for each in axes[other]]
+        by_seed = np.mean(cells, axis=0)
+        mean = stats.interval(by_seed, bounds=(0, 1))
+        scatter = np.mean([cell.var() for cell in cells])
+        if value in theirs and stats.are_zero_or_one(np.array(cells)):
             # Near 0 or 1 our own runs hardly scatter, so take the rate of both studies together.
-            weights = pooled.seeds, published.RUNS_PER_CELL
+            weights = len(by_seed), published.RUNS_PER_CELL
             rate = np.average([mean.mean, theirs[value]], weights=weights)
             scatter = rate * (1 - rate)
         variance = scatter / (len(cells) * published.RUNS_PER_CELL)
-        variance += pooled.table["success"].var() / pooled.seeds
+        variance += pd.Series(by_seed.tolist()).var() / len(by_seed)
         margin = z * np.sqrt(variance) + published.READING_ERROR
         rows.append((axis, value, mean.mean, mean.low, mean.high, theirs.get(value), margin))
     names = ["axis", "value", "ours", "low", "high", "published", "margin"]
@@ -74,7 +74,7 @@ def _plot(match: Match, grid: Runs, axis: str) -> Claim:
     table = points(grid, match.key, axis)
     agrees = ((table["ours"] - table["published"]).abs() <= table["margin"]).all()
     theirs, ours = (", ".join(f"{v:.2f}" for v in table[name]) for name in ("published", "ours"))
-    verdict = OPEN if grid.pooled().seeds < LEAST_SEEDS else YES if agrees else NO
+    verdict = OPEN if grid.pooled().seeds < published.RUNS_PER_CELL else YES if agrees else NO
     return Claim(f"MC's success by {words.symbol(axis)} on {match.title}", theirs, ours, verdict)
 
 
@@ -89,21 +89,21 @@ def _dp_count(match: Match, planner: Runs) -> Claim:
 
 
 def _mc_count(match: Match, final: Runs) -> Claim:
-    """Theirs is one run, so it is held to the range of ours."""
+    """Their count is a mean of ten runs, so it is compared with our mean."""
     theirs, steps = published.MC_SAMPLES[match.key], final.table["steps"]
-    verdict = YES if steps.min() <= theirs <= steps.max() else NO
-    return Claim(
-        f"MC's samples on {match.title}",
-        f"{theirs:,}",
-        f"{steps.min():,.0f} to {steps.max():,.0f}",
-        OPEN if final.seeds < LEAST_SEEDS else verdict,
-    )
+    error = steps.std() * np.sqrt(1 / published.RUNS_PER_CELL + 1 / len(steps))
+    margin = NormalDist().inv_cdf(1 - RISK / 2) * error
+    verdict = YES if abs(steps.mean() - theirs) <= margin else NO
+    ours = f"{steps.mean():,.0f} ± {margin:,.0f}"
+    if final.seeds < published.RUNS_PER_CELL:
+        ours, verdict = f"{steps.mean():,.0f}", OPEN
+    return Claim(f"MC's samples on {match.title}", f"{theirs:,}", ours, verdict)
 
 
 def _fewer_samples(match: Match, planner: Runs, final: Runs) -> Claim:
     """They compare all of DP's backups with all of MC's steps, and so does this."""
     mc_wins = published.MC_SAMPLES[match.key] < published.DP_SAMPLES[match.key]
-    steps = final.table["steps"].median()
+    steps = final["steps"]
     verdict = YES if (steps < planner["backups"]) == mc_wins else NO
     if verdict == NO and match.endless and (steps < match.endless["backups"]) == mc_wins:
         verdict = IF_ENDLESS
@@ -116,18 +116,15 @@ def _fewer_samples(match: Match, planner: Runs, final: Runs) -> Claim:
 
 
 def on_large_lakes(lakes: list[Runs]) -> Iterator[Claim]:
-    """They do not say on which size only two discounts reached the goal, so any may bear it out."""
+    """Their claim that two discounts alone reach the goal. They do not say on what size of lake."""
     if lakes:
-        sizes = [
-            str(runs.task.options["size"])
-            for runs in lakes
-            if _reaching_gammas(runs) == published.REACHING_GAMMAS
-        ]
+        same = [runs for runs in lakes if _reaching_gammas(runs) == published.REACHING_GAMMAS]
+        sizes = words.listed(str(runs.task.options["size"]) for runs in same)
         yield Claim(
             "Discounts at which DP crosses a large lake",
             "0.95 and 0.9 alone",
-            f"the same at size {words.listed(sizes)} only" if sizes else "the same at no size",
-            YES if sizes else NO,
+            f"the same at {len(same)} of {len(lakes)} sizes" + (f" ({sizes})" if same else ""),
+            YES if same == lakes else SOME_SIZES if same else NO,
         )
 
 

@@ -38,7 +38,7 @@ def _claims(tested: list[claims.Claim], found: list[Match], lakes: list[Runs]) -
     tally = data["verdict"].value_counts()
     counts = [
         f"{tally[verdict]} {'is' if tally[verdict] == 1 else 'are'} {verdict}"
-        for verdict in (claims.YES, claims.IF_ENDLESS, claims.NO)
+        for verdict in (claims.YES, claims.IF_ENDLESS, claims.SOME_SIZES, claims.NO)
         if verdict in tally
     ]
     if claims.OPEN in tally:
@@ -53,8 +53,8 @@ def _claims(tested: list[claims.Claim], found: list[Match], lakes: list[Runs]) -
         "control, beside ours. Success is listed by rising γ or ε.",
         method="A plot is reproduced if each point is within the sampling error of both studies, "
         "allowing for the number of points and 0.01 for reading it off. A count of DP backups "
-        "must match to the digit, and a count of MC steps must lie in the range of our runs at "
-        "their setting. They list +1 at Cliff's goal, where Gymnasium gives −1, which we keep.",
+        "must match to the digit, and a mean count of MC steps to within sampling error (±). "
+        "They list +1 at Cliff's goal, where Gymnasium gives −1, which we keep.",
         experiments=_names([*used, *lakes]),
         topics=["published"],
         data=data,
@@ -71,7 +71,7 @@ def _samples(found: list[Match]) -> Exhibit:
             ("DP backups", "published", published.DP_SAMPLES[match.key]),
             ("DP backups", "ours", match.planner["backups"]),
             ("MC steps", "published", published.MC_SAMPLES[match.key]),
-            ("MC steps", "ours", match.final.table["steps"].median()),
+            ("MC steps", "ours", match.final["steps"]),
         ]
         if match.endless and match.endless["backups"] != match.planner["backups"]:
             counts.append(("DP backups", "ours, if episodes never end", match.endless["backups"]))
@@ -95,7 +95,7 @@ def _samples(found: list[Match]) -> Exhibit:
         finding="A backup reads the model and a step samples it, so the two counts are in "
         "different units.",
         caption="Backups until value iteration stops, and steps in a whole run of MC control at "
-        f"their final setting (our median over the seeds). {_SOURCE}",
+        f"their final setting (our mean over the seeds). {_SOURCE}",
         experiments=_names([r for m in found for r in (m.planner, m.endless, m.final) if r]),
         topics=["published"],
         data=pd.DataFrame(rows, columns=["task", "work", "source", "count"]),
@@ -108,7 +108,7 @@ def _samples(found: list[Match]) -> Exhibit:
 def _trend(match: Match, grid: Runs) -> Exhibit:
     data = pd.concat([claims.points(grid, match.key, axis) for axis in published.GRID])
     finding = f"Our grid or budget on {match.title} is not theirs, so the means need not agree."
-    if matching.is_their_grid(grid, match.key):
+    if matching.holds_their_grid(grid, match.key):
         gaps = (data["ours"] - data["published"]).abs().groupby(data["axis"]).max()
         finding = (
             f"On {match.title} our means are at most {gaps['gamma']:.2f} from theirs along γ, and "
@@ -122,7 +122,7 @@ def _trend(match: Match, grid: Runs) -> Exhibit:
             drawing.plot_band(ax, at["value"], *ours, marker="s", label="ours")
             drawing.plot_band(ax, at["value"], at["published"], marker="o", label="published")
             ax.set(xlabel=words.axis_title(str(axis)), xticks=at["value"], ylim=(0, 1))
-        axes[0].set_ylabel("Success")
+            ax.set_ylabel("Success")
         drawing.legend_below(axes[0].figure)
 
     return Exhibit(
@@ -130,7 +130,7 @@ def _trend(match: Match, grid: Runs) -> Exhibit:
         title=f"Their two plots for {match.title}",
         finding=finding,
         caption=f"Final greedy success of first-visit MC control on {match.title} after "
-        f"{grid.trial.budget}, averaged over the other setting. Ours is from "
+        f"{grid.budget}, averaged over the other setting. Ours is from "
         f"{words.count(grid.pooled().seeds, 'seed')}{maps}, with a {words.BAND}; that of Cozma and "
         f"Harris (2023) is from {published.RUNS_PER_CELL} runs of each cell.",
         experiments=_names([grid]),
@@ -142,4 +142,4 @@ def _trend(match: Match, grid: Runs) -> Exhibit:
 
 
 def _names(found: list[Runs]) -> list[str]:
-    return list(dict.fromkeys(runs.trial.experiment.name for runs in found))
+    return list(dict.fromkeys(runs.experiment.name for runs in found))

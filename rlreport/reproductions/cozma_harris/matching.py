@@ -1,4 +1,4 @@
-"""Find the runs of a study that answer to those of Cozma and Harris."""
+"""Find the runs of a study that correspond to those of Cozma and Harris."""
 
 from dataclasses import dataclass
 
@@ -51,7 +51,7 @@ def matches(results: Results) -> list[Match]:
         endless = [runs for runs in marked if runs.task.options == {"endless": True}]
         learners = [runs for runs in plain if _is_plain_mc(runs)]
         learners.sort(key=lambda runs: not runs.task.map_for_each_run)
-        grids = [runs for runs in learners if set(runs.trial.axes) == set(published.GRID)]
+        grids = [runs for runs in learners if set(runs.axes) == set(published.GRID)]
         finals = (_at_final_setting(runs, key) for runs in learners)
         found.append(
             Match(
@@ -72,16 +72,16 @@ def large_lakes(results: Results) -> list[Runs]:
     return [
         runs
         for runs in _marked(results, "lakes")
-        if runs.trial.experiment.method == "value_iteration"
+        if runs.experiment.method == "value_iteration"
         and set(runs.task.options) == {"size"}
-        and set(runs.trial.axes.get("gamma", [])) >= published.SWEPT_GAMMAS
+        and set(runs.axes.get("gamma", [])) >= published.SWEPT_GAMMAS
     ]
 
 
-def is_their_grid(grid: Runs, key: str) -> bool:
-    """Whether a grid has their cells and their budget, so that its means can be held to theirs."""
-    same_axes = all(set(grid.values(axis)) == set(v) for axis, v in published.GRID.items())
-    return same_axes and grid.settings["episodes"] == published.EPISODES[key]
+def holds_their_grid(grid: Runs, key: str) -> bool:
+    """Whether a grid has all their cells and their budget, so that the means compare."""
+    has_cells = all(set(grid.values(axis)) >= set(v) for axis, v in published.GRID.items())
+    return has_cells and grid.settings["episodes"] == published.EPISODES[key]
 
 
 def _marked(results: Results, key: str) -> list[Runs]:
@@ -92,18 +92,16 @@ def _marked(results: Results, key: str) -> list[Runs]:
 
 
 def _value_iteration(found: list[Runs]) -> Runs | None:
-    return next((runs for runs in found if runs.trial.experiment.method == "value_iteration"), None)
+    return next((runs for runs in found if runs.experiment.method == "value_iteration"), None)
 
 
 def _is_plain_mc(runs: Runs) -> bool:
-    experiment = runs.trial.experiment
     plain = all(runs.settings.get(name) == value for name, value in _PLAIN_MC.items())
-    return experiment.method == "mc_control" and plain and runs.trial.unit == "episodes"
+    return runs.experiment.method == "mc_control" and plain and runs.unit == "episodes"
 
 
 def _at_final_setting(runs: Runs, key: str) -> Runs | None:
     wanted = published.FINAL_SETTING[key] | {"episodes": published.EPISODES[key]}
-    axes = runs.trial.axes
-    if all(value in axes.get(name, [runs.settings[name]]) for name, value in wanted.items()):
-        return runs.at(**{name: value for name, value in wanted.items() if name in axes})
+    if all(value in runs.axes.get(name, [runs.settings[name]]) for name, value in wanted.items()):
+        return runs.at(**{name: value for name, value in wanted.items() if name in runs.axes})
     return None

@@ -16,7 +16,7 @@ CREDIT = Credit(
 
 DP_SAMPLES = {"cliff": 440_256, "lake": 3_328, "taxi": 3_894_000}
 MC_SAMPLES = {"cliff": 120_046, "lake": 24_193, "taxi": 1_055_934}
-"""Their "environment samples" for value iteration and for MC control."""
+"""Their "environment samples" for value iteration, and for MC control as a mean of ten runs."""
 
 EPISODES = {"cliff": 2_500, "lake": 5_000, "taxi": 10_000}
 FINAL_SETTING = {
