@@ -27,7 +27,7 @@ jobs:
         run: sudo apt-get update && sudo apt-get install -y pandoc
       - name: Train, plot and build the site
         run: |
-          python -m pip install nox
+          python -m pip install nox uv
           nox -s report -- --strict
       - uses: actions/upload-pages-artifact@v5
         with:
