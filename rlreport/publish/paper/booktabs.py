@@ -19,7 +19,7 @@ _LINES = 48
 _LONGEST_CELL = 26
 """A cell wider than this is expected to wrap."""
 
-_NUMBER = re.compile(r"[-+−±≥≤<>]? ?[\d∞]\S*( [\[(].*[\])])?|[-–—]?")
+_NUMBER = re.compile(r"[-+−±≥≤<>]? ?[\d∞]\S*(\s×\s10\S+)?( [\[(].*[\])])?|[-–—]?")
 
 
 class Formatted(str):

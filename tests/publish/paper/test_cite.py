@@ -77,7 +77,7 @@ def test_two_figures_that_credit_one_work_repeat_no_entry():
 
 
 def test_numbers_align_right_and_a_narrow_table_takes_one_column():
-    text = table([["Method", "Return"], ["[a]", "−13.0 [−14, −12]"], ["*b", "7"]])
+    text = table([["Method", "Return"], ["[a]", "−13.0 [−14, −12]"], ["*b", "7 × 10⁻⁹"]])
     assert r"\begin{table}" in text and "{@{}lr@{}}" in text
     assert "{}[a] &" in text and "{}*b &" in text
 
