@@ -72,7 +72,7 @@ def from_table(P: Any, start: Any, goal: Any, layout: Any) -> dict[str, Any]:
         terminal = set(np.setdiff1d(successor[ended], successor[~ended]).tolist())
         start = [state for state in acting if search.states[state] not in terminal] or acting
     elif _is_vector(start):
-        start = _read_vector(list(start), list(table), states)
+        start = _read_vector(_listed("start", start), list(table), states)
     return _fields(search, states, _sorted(search.actions), _start(start), goal, layout)
 
 
@@ -100,10 +100,13 @@ def from_numbered_table(P: Any, states: Sequence[Any], actions: Sequence[Any]) -
 
 
 def _is_vector(start: Any) -> bool:
-    """Whether `start` could be a probability for each state."""
-    if not isinstance(start, list | np.ndarray) or not all(isinstance(x, Real) for x in start):
+    """Whether `start` may have been meant as a probability for each state."""
+    start = start.tolist() if isinstance(start, np.ndarray) else start
+    if not isinstance(start, list) or len(start) < 2:
         return False
-    return len(start) > 1 and min(start) >= -SUM_TOLERANCE and abs(sum(start) - 1) <= SUM_TOLERANCE
+    if not all(isinstance(x, Real) and -SUM_TOLERANCE <= float(x) <= 1 for x in start):
+        return False
+    return len(set(start)) < len(start) or abs(sum(start) - 1) <= SUM_TOLERANCE
 
 
 def _is_list_of_numbered_states(start: Any) -> bool:
@@ -111,7 +114,7 @@ def _is_list_of_numbered_states(start: Any) -> bool:
 
 
 def _read_vector(start: list[Any], rows: list[Any], states: list[Any]) -> dict[Any, float]:
-    """The start that numbers which sum to 1 stand for, if there is only one that they can."""
+    """The start that numbers from 0 to 1 stand for, if there is only one that they can."""
     is_numbered = states == list(range(len(states)))
     orders = [states, sorted(rows)] if is_numbered else [rows, states]
     readings = [dict(zip(o, start, strict=True)) for o in orders if len(o) == len(start)]

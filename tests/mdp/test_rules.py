@@ -221,6 +221,12 @@ def test_a_start_that_can_mean_two_is_refused(states, start):
         MDP.from_table(bets(*states), start)
 
 
+@pytest.mark.parametrize("start", [[0, 1, 1], [0.0, 1.0, 1.0], np.array([True, False, True])])
+def test_flags_for_the_starts_are_not_read_as_names(start):
+    with pytest.raises(InputError, match="start"):
+        MDP.from_table(bets(0, 1, 2), start)
+
+
 @pytest.mark.parametrize("goal", [(0, 1), [0, 1], np.array([0, 1]), {(0, 1)}, ((0, 1), (1, 1))])
 def test_a_cell_as_a_goal_however_it_is_written(goal):
     mdp = MDP.from_outcomes(lambda s, a: [(1, (a, 1), 0, True)], (0, 0), [0, 1], goal)

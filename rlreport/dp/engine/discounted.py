@@ -112,8 +112,9 @@ def _converge(window: Window, values: Floats, tol: float, work: Work, enough: in
     packed_policy, policy, backward = PackedPolicy(window), np.zeros(len(values), np.int32), False
     next_level, deadline, total = np.inf, np.inf, -np.inf
     pairs = int(np.count_nonzero(table.reward > -np.inf))
-    # Which way values flow is not known, so the first policy comes from a sweep in each direction.
-    work.count(pairs, table.maximise(values, values, policy, backward=True), improving=True)
+    if both_ways := len(values) > 2000:
+        # Which way values flow is not known, and a poor first policy is costly on a large model.
+        work.count(pairs, table.maximise(values, values, policy, backward=True), improving=True)
     while True:
         before = values.copy()
         change = table.maximise(values, values, policy, backward)
@@ -121,7 +122,8 @@ def _converge(window: Window, values: Floats, tol: float, work: Work, enough: in
         goal, backward = window.bellman.goal(tol, values), not backward
         moving = np.count_nonzero(abs(values - before) > goal / 2)
         # So near the goal, a window would only move the residual to its own edge.
-        if moving <= (enough if change > 100 * goal and next_level < np.inf else 0):
+        is_nearly_done = next_level < np.inf and moving <= (enough if change > 100 * goal else 0)
+        if is_nearly_done or (both_ways and not moving):
             return values
         if work.sweeps < deadline:
             if change < next_level:
