@@ -41,7 +41,7 @@ def _race(query: Query) -> Exhibit:
         for runs in rivals.values():
             cells.append(words.settings({axis: runs.settings[axis] for axis in runs.axes}))
         cases[f"{runs.task.title}, {runs.setting('steps')} steps"] = rivals
-    caption = "Final return at each method's best cell, on fresh seeds."
+    caption = "Final return at each method's best cell, on fresh seeds"
     race = shared.dot_plot("race", "The race: final return", caption, cases, "return")
     table = [[*row, cell] for row, cell in zip(race.table, ["Best cell", *cells], strict=True)]
     return replace(race, table=table, explained="best-cell")
@@ -165,7 +165,7 @@ def _one_change(query: Query) -> Exhibit:
         }
     caption = (
         "Final return of MC control. The first three rows are tuned as in the race. The last two "
-        "weight each return by the steps so far, and are not tuned."
+        "weight each return by the steps so far, and are not tuned"
     )
     return shared.dot_plot("one-change", "Forgetting old returns", caption, cases, "return")
 
@@ -183,5 +183,5 @@ def _why_learners(query: Query) -> Exhibit:
         }
     for limit in query.runs("training limit").values("max_steps"):
         cases["Taxi"][f"starts, cut at {limit}"] = query.runs("training limit").at(max_steps=limit)
-    caption = "Final success of three kinds of MC control, each with one thing changed."
+    caption = "Final success of three kinds of MC control, each with one thing changed"
     return shared.dot_plot("why-learners", "Why some kinds of MC fail", caption, cases, "success")

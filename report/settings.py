@@ -151,7 +151,7 @@ def _why_gamma(query: Query) -> Exhibit:
             "0.94, a hole costs 1": cheap.pooled(gamma=0.94),
         },
     }
-    caption = "Final success of first-visit MC at a high and a low γ, with one thing changed."
+    caption = "Final success of first-visit MC at a high and a low γ, with one thing changed"
     return shared.dot_plot("why-gamma", "Why a low γ fails", caption, cases, "success")
 
 
@@ -172,7 +172,7 @@ def _why_epsilon(query: Query) -> Exhibit:
         },
         "Slippery lake, γ = 1": on_ice,
     }
-    caption = "Final success of first-visit MC at a high and a low ε, with one thing changed."
+    caption = "Final success of first-visit MC at a high and a low ε, with one thing changed"
     return shared.dot_plot("why-epsilon", "Why a low ε fails", caption, cases, "success")
 
 
@@ -188,5 +188,5 @@ def _why_holes(query: Query) -> Exhibit:
         }
         for gamma in (0.98, 0.6)
     }
-    caption = "Final success of first-visit MC with fatal holes at ε = 0.3, with one thing changed."
+    caption = "Final success of first-visit MC with fatal holes at ε = 0.3, with one thing changed"
     return shared.dot_plot("why-holes", "What a hole should cost", caption, cases, "success")

@@ -66,7 +66,7 @@ def numbers_beside(ax: Axes, texts: pd.Series) -> None:
 def dot_plot(name: str, title: str, caption: str, cases: Cases, measure: str) -> Exhibit:
     """An exhibit with a dot and an interval for each case, and a line at each panel's optimum.
 
-    `measure` is `"success"` or `"return"`.
+    `caption` has no full stop at its end, and `measure` is `"success"` or `"return"`.
     """
     data = pd.DataFrame(
         {"panel": panel, "case": case, "mean": str(runs[measure])}
@@ -90,7 +90,7 @@ def dot_plot(name: str, title: str, caption: str, cases: Cases, measure: str) ->
     return Exhibit(
         name,
         title,
-        caption=f"{caption} Whiskers are 95% intervals, and the dotted line is the optimum.",
+        caption=f"{caption}; whiskers are 95% intervals, and the dotted line is the optimum.",
         data=data,
         table=as_table(data, panel="Task", case="Case", text=measure.capitalize(), seeds="Seeds"),
         chart=Panels(draw, rows=n_rows, columns=2, wide=True, height=height),
