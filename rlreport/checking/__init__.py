@@ -1,5 +1,6 @@
-"""Hold someone's function against a method: is it Q-learning, and if not, where does it differ?"""
+"""Watch someone's code: is it Q-learning, and if not, where does it differ?"""
 
-from rlreport.checking.verdicts import Verdict, check
+from rlreport.checking.functions import check
+from rlreport.checking.verdicts import Verdict
 
 __all__ = ["Verdict", "check"]

@@ -1,195 +1,368 @@
-"""Judge a learner: replay its own experience through the true update, and compare the tables.
+"""Judge a learner from what the watcher saw: which rule its table follows, and how it acts."""
 
-The verdict rests on long runs, which forget their initial values, so those may be anything. Short
-runs then find the first wrong number.
-"""
-
-import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlreport.checking import behaviour, working
-from rlreport.checking.candidate import Candidate
-from rlreport.checking.replay import TD, MonteCarlo, Rule, Update, last_updates
-from rlreport.checking.tasks import CheckEnv, Episode, tangle
+from rlreport.checking import behaviour, rules, wording
+from rlreport.checking.experience import Experience, line_up
+from rlreport.checking.history import History, Key
+from rlreport.checking.rules import VISITS, Replay, Rule
+from rlreport.checking.verdicts import (
+    STANDARDS,
+    Standard,
+    Verdict,
+    not_checked,
+    standard_of,
+    verdict,
+)
+from rlreport.checking.watching import Loop, Step, is_named
+from rlreport.checking.wording import number, operand
 from rlreport.mdp import Floats
-from rlreport.mdp.policy import chances
 
-GAMMA, ALPHA, EPSILON = 0.9, 0.4, 0.3
-EPISODES = 1_000
-SHORT_RUNS = (1, 2, 3, 4, 5, 6, 8, 12, 20, 40)
-NO_LIMIT, SHORT_LIMIT = 1_000, 3
-"""Step limits that cut no episode, and about half of them."""
-
-TOLERANCE = 1e-4
-"""Relative to the value, or to 1. It admits a table of 32-bit floats."""
-
-TABLE = tangle()
-N_ACTIONS = len(TABLE[0])
-_STEPS_PER_EPISODE = 5
-
-_OTHER_TARGETS = {
-    "taken": "the target uses the action taken next, which is SARSA",
-    "best": "the target uses the best next action, which is Q-learning",
-    "mean": "the target uses the mean over next actions, which is Expected SARSA",
-}
-_OTHER_VISITS = {
-    "first": "only the first visit in an episode counts, which is first-visit MC",
-    "every": "every visit in an episode counts, which is every-visit MC",
-    "last": "the last visit in an episode counts. Going backwards, it is the one met first",
-}
-NO_DISCOUNT = "there is no discount: gamma is left out"
-PAST_END = (
-    "it bootstraps past an end. After terminated = True nothing follows, even if the next state "
-    "has values of its own, as it does in Blackjack"
-)
-_CUT_ENDS = (
-    "a cut is taken for an end. After truncated = True the task would go on, so the target still "
-    "includes the next state's value"
-)
+_MOST_TERMS = 8
+_TOO_LITTLE = "It trained too little to show which method it is. Give it more episodes."
 
 
-class Attempt(NamedTuple):
-    """The table that the function gave, and the episodes that it had seen by then."""
+class Given(NamedTuple):
+    """The settings that the check passed to a function. `None` stands for one that it did not."""
 
-    table: Floats
-    episodes: list[Episode]
-
-
-@dataclass(frozen=True)
-class Exam:
-    """A function, the rules that count as right for it, and the settings that it is given."""
-
-    candidate: Candidate
-    rules: list[Rule]
-    settings: dict[str, Any]
-
-    def fault(self) -> str:
-        """What is wrong with the function, or nothing."""
-        attempt = self._attempt(EPISODES, NO_LIMIT)
-        if len(attempt.episodes) < EPISODES / 2:
-            return (
-                f"It was given {EPISODES:,} episodes, but played {len(attempt.episodes):,} in the "
-                "environment that it was handed before it gave its table."
-            )
-        followed = [rule for rule in self.rules if not _wrong_updates(rule, attempt)]
-        if not followed:
-            return self._explain(attempt, NO_LIMIT)
-        rule = followed[0]
-        if isinstance(rule, TD):
-            with_cuts = self._attempt(EPISODES, SHORT_LIMIT)
-            if _wrong_updates(rule, with_cuts):
-                return replace(self, rules=[rule])._explain(with_cuts, SHORT_LIMIT)
-        return self._wrong_behaviour(rule, attempt.episodes)
-
-    def _attempt(self, episodes: int, max_steps: int) -> Attempt:
-        env = CheckEnv(TABLE, max_steps, most_steps=4 * _STEPS_PER_EPISODE * episodes + 5_000)
-        budget = {"episodes": episodes}
-        if self.candidate.has("steps") and not self.candidate.has("episodes"):
-            budget = {"steps": episodes * _STEPS_PER_EPISODE}
-        self.candidate.require(*budget)
-        settings = self.settings | budget | {"max_steps": max_steps}
-        table, steps = np.empty(0), 0
-        for table in self.candidate.tables(env, settings):  # noqa: B007
-            steps = env.steps
-        return Attempt(table, env.first(steps) if table.size else [])
-
-    def _wrong_behaviour(self, rule: Rule, episodes: list[Episode]) -> str:
-        if "policy" in self.settings:
-            return behaviour.not_following(chances(self.settings["policy"], N_ACTIONS), episodes)
-        readings = behaviour.readings_of_epsilon(EPSILON, N_ACTIONS)
-        if isinstance(rule, TD) and rule.ahead == "mean":
-            readings = [rule.epsilon]
-        fault = behaviour.not_epsilon_greedy(rule, episodes, EPSILON, readings, N_ACTIONS)
-        if not fault:
-            return ""
-        if "Known mistake" not in fault:
-            fault += "\nIf it lowers epsilon as it goes, make that a parameter, `epsilon_decay`."
-        return f"Its updates are right, but it does not act epsilon-greedily.\n{fault}"
-
-    def _explain(self, long: Attempt, max_steps: int) -> str:
-        """The first wrong number of the shortest run that has one, and the mistake if known."""
-        suspects = [
-            (rule, *mistake) for rule in self.rules for mistake in _mistakes(rule, max_steps)
-        ]
-        suspects.sort(key=lambda suspect: len(suspect[2]))
-        known = (suspect for suspect in suspects if not _wrong_updates(suspect[1], long))
-        right, wrong, names = next(known, (self.rules[0], None, []))
-
-        def shows_the_fault(attempt: Attempt) -> bool:
-            if wrong and _wrong_updates(wrong, attempt):
-                return False
-            return all(_wrong_updates(rule, attempt) for rule in self.rules)
-
-        short = (self._attempt(episodes, max_steps) for episodes in SHORT_RUNS)
-        attempt = next(filter(shows_the_fault, short), long)
-        low, high = min(_wrong_updates(right, attempt))
-        expected = f"{low.new:.6g}"
-        if high.new > low.new:
-            expected += f" to {high.new:.6g}, depending on the action chosen after a cut"
-        count = len(attempt.episodes)
-        lines = [
-            f"After {count:,} episode{'' if count == 1 else 's'} it has "
-            f"{working.entry_name(low.entry)} = {attempt.table[low.entry]:.6g}. From a table of "
-            f"zeros, the same experience gives {expected}.",
-            working.of_update(low, attempt.episodes, GAMMA),
-            *(f"Known mistake: {name}." for name in names),
-        ]
-        if not names and self.candidate.has("episodes") and len(long.episodes) > EPISODES:
-            lines.append(
-                f"It was given {EPISODES:,} episodes and played {len(long.episodes):,}. All of "
-                "them count as training, so test the policy outside the function."
-            )
-        return "\n".join(lines)
+    gamma: float | None = None
+    alpha: float | None = None
+    epsilon: float | None = None
+    policy: Floats | None = None
 
 
-def td_rules(ahead: str) -> list[Rule]:
-    """The right forms of a one-step method. Expected SARSA has one for each reading of epsilon."""
-    readings = behaviour.readings_of_epsilon(EPSILON, N_ACTIONS) if ahead == "mean" else [0.0]
-    return [TD(GAMMA, ALPHA, N_ACTIONS, ahead, epsilon) for epsilon in readings]
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """One table that was trained, and how well each update explains it, the best first.
 
-
-def monte_carlo_rules(predicts: bool, visits: str, alpha: float | None) -> list[Rule]:
-    """The right forms of a Monte Carlo method: the sample mean, or the step size if it has one."""
-    mean = MonteCarlo(GAMMA, None, predicts, visits)
-    if alpha is None:
-        return [mean]
-    return [replace(mean, alpha=alpha), replace(mean, alpha=alpha, backwards=False), mean]
-
-
-def _mistakes(rule: Rule, max_steps: int) -> Iterator[tuple[Rule, list[str]]]:
-    """The rule with each combination of known mistakes, and their names."""
-    kinds: list[list[tuple[dict[str, Any], str]]] = [[({"gamma": 1.0}, NO_DISCOUNT)]]
-    if isinstance(rule, MonteCarlo):
-        kinds.append([({"visits": v}, n) for v, n in _OTHER_VISITS.items() if v != rule.visits])
-    elif max_steps == SHORT_LIMIT:
-        # The function has passed without cuts, so only what it does at a cut can be wrong.
-        kinds = [[({"cut_ends": True}, _CUT_ENDS)]]
-    else:
-        kinds.append([({"past_end": True}, PAST_END)])
-        if rule.ahead != "state":
-            others = [(o, name) for a, name in _OTHER_TARGETS.items() for o in td_rules(a)]
-            kinds.append([(vars(o), name) for o, name in others if vars(o)["ahead"] != rule.ahead])
-    for choice in itertools.product(*([None, *kind] for kind in reversed(kinds))):
-        if made := [mistake for mistake in choice if mistake]:
-            changes = {key: value for change, _ in made for key, value in change.items()}
-            yield replace(rule, **changes), [name for _, name in made]
-
-
-def _wrong_updates(rule: Rule, attempt: Attempt) -> list[tuple[Update, Update]]:
-    """For each entry that the rule cannot give, the updates that give its least and its most.
-
-    The two differ only where SARSA's target uses an action that was never taken.
+    Attributes:
+        given: What the check passed, or `None` where the code ran as it stands.
     """
-    lows = highs = last_updates(rule, attempt.episodes, min)
-    if isinstance(rule, TD) and rule.ahead == "taken":
-        highs = last_updates(rule, attempt.episodes, max)
-    wrong = []
-    for entry, low in lows.items():
-        margin = TOLERANCE * max(1.0, abs(low.new))
-        if not low.new - margin <= attempt.table[entry] <= highs[entry].new + margin:
-            wrong.append((low, highs[entry]))
-    return wrong
+
+    experience: Experience
+    replays: list[Replay]
+    given: Given | None
+
+    @property
+    def loop(self) -> Loop:
+        """Where the code trained it."""
+        return self.experience.steps[-1].loop
+
+    @property
+    def updates(self) -> list[str]:
+        """The updates that explain the most changes, if that is more than half of them."""
+        best = self.replays[0].share if self.replays else 0
+        return [r.rule.update for r in self.replays if r.share == best > 0.5]
+
+    def update_for(self, standard: Standard) -> str:
+        """The update that the table should follow. TD(0) for Q is SARSA under a fixed policy."""
+        return "taken" if standard.update == "state" and self.experience.is_q else standard.update
+
+    def is_attempt_at(self, standard: Standard) -> bool:
+        """Whether it follows that method's update, at least inside its episodes."""
+        is_suitable = standard.evaluates or self.experience.is_q
+        is_sarsa = standard.update == "state" and self.experience.is_q and self.given is None
+        return self.update_for(standard) in self.updates and is_suitable and not is_sarsa
+
+    def setting(self, name: str) -> float | None:
+        """`gamma` or `alpha` as it was passed, or else the innermost variable of that name."""
+        passed = getattr(self.given, name, None)
+        return passed or next(reversed(self.loop.settings[name].values()), None)
+
+
+def findings(histories: list[History], steps: list[Step], given: Given | None) -> list[Finding]:
+    """The tables that were trained, without the sums, counts and policies that lay beside them."""
+    found: list[Finding] = []
+    for history in sorted((h for h in histories if h.has_changed), key=lambda h: not is_named(h)):
+        experience = line_up(history, steps)
+        if experience is None or (not is_named(history) and _is_beside(experience, found)):
+            continue
+        gammas = [*experience.steps[-1].loop.settings["gamma"].values(), 1.0]
+        gammas = [given.gamma, *gammas] if given and given.gamma else gammas
+        finding = Finding(experience, rules.fit(experience, gammas), given)
+        if not finding.updates and (everything := line_up(history, steps, every_episode=True)):
+            # A mean of returns may be worked out only now and then, or at the very end.
+            means = [Rule(visits, gamma, "mean") for visits in VISITS for gamma in gammas]
+            replays = [rules.replay(everything, rule) for rule in means]
+            if exact := [replay for replay in replays if replay.share == 1]:
+                finding = Finding(everything, exact, given)
+        found.append(finding)
+    explained = [f for f in found if f.updates]
+    others = [f for f in found if not f.updates and not _is_beside(f.experience, explained)]
+    # Where the check made the call, the only tables are the algorithm's own.
+    others = [f for f in others if is_named(f.experience.history)] or (others[:1] if given else [])
+    return sorted(explained + others, key=lambda finding: finding.experience.times[0])
+
+
+def identify(finding: Finding) -> Verdict:
+    """Say which method a table follows, and judge it as that method."""
+    if not finding.updates:
+        return not_checked(
+            f"The changes to {finding.experience.history.names[0]} follow none of the methods that "
+            "can be checked. Name the method with --as to see the first number that differs."
+        )
+    update = finding.updates[0]
+    if update not in VISITS:
+        return judge(finding, next(s for s in STANDARDS.values() if s.update == update))
+    controls = finding.experience.is_q and _behaviour(finding, None).is_guided
+    method = "mc_control" if controls else "mc_prediction"
+    return judge(finding, standard_of(method, "every" if update == "every" else "first"))
+
+
+def judge(finding: Finding, standard: Standard, results: Sequence[History] = ()) -> Verdict:
+    """Hold one table against a method. `results` are the tables that the function gave back."""
+    experience = finding.experience
+    if not (experience.is_q or standard.evaluates):
+        return not_checked(f"It learns a value for each state, but {standard.label} learns Q.")
+    rule, mistakes = _right_rule(finding, finding.update_for(standard))
+    if rule is None:
+        return not_checked(
+            f"Its changes do not follow {standard.label}, and there is no number to show. Keep the "
+            "settings in variables called alpha, gamma and epsilon."
+        )
+    replay = rules.replay(experience, rule)
+    wrong_number, more_mistakes = _wrong_number(finding, replay)
+    acts = behaviour.Behaviour()
+    if finding.given and finding.given.policy is not None:
+        acts = behaviour.following(experience, finding.given.policy)
+    elif not standard.evaluates:
+        acts = _behaviour(
+            finding, rule.epsilon if rule.update == "mean" and not wrong_number else None
+        )
+
+    if wrong_number and rule.update in VISITS and experience.layout.is_inferred:
+        return not_checked("Its table is not indexed by the states that the environment returns.")
+    if wrong_number or acts.fault:
+        right_updates = "" if wrong_number else "Its updates are right, but its actions are not."
+        lines = [wrong_number, *wording.known(mistakes + more_mistakes), right_updates, acts.fault]
+        return verdict(False, [f"This is not {standard.label}.", *lines])
+    is_ambiguous = len(finding.updates) > 1 and rule.update not in VISITS
+    if replay.share < 1 or is_ambiguous or acts.doubt:
+        return not_checked(acts.doubt or _TOO_LITTLE)
+    if other_table := _other_table(experience, results):
+        return verdict(False, [f"Its updates are those of {standard.label}.", other_table])
+    settings = [_describe_alpha(rule), f"γ = {number(rule.gamma, 4)}", acts.summary]
+    *first, last = filter(None, settings)
+    summary = f"{', '.join(first)}{',' * (len(first) > 1)} and {last}"
+    notes = [*_notes(finding, replay), acts.note]
+    return verdict(True, [f"This is {standard.label}, with {summary}."], notes)
+
+
+def _is_beside(experience: Experience, found: list[Finding]) -> bool:
+    """Whether a table changed in the same episodes as one that a rule explains."""
+    return any(
+        np.isin(experience.episodes, f.experience.episodes).any() for f in found if f.updates
+    )
+
+
+def _behaviour(finding: Finding, in_target: Any) -> behaviour.Behaviour:
+    given = finding.given.epsilon if finding.given else None
+    return behaviour.epsilon_greedy(finding.experience, given, in_target)
+
+
+def _right_rule(finding: Finding, update: str) -> tuple[Rule | None, list[str]]:
+    """The rule that the table should follow, and the known mistakes of the one that it does."""
+    gamma, alpha = finding.setting("gamma"), finding.setting("alpha")
+    constant: dict[str, Any] = {"schedule": "nothing", "alphas": (alpha, alpha)}
+    epsilons = [values for _, values in finding.experience.epsilons]
+    epsilon = getattr(finding.given, "epsilon", None) or next(iter(epsilons), None)
+    if update == "mean" and update not in finding.updates and epsilon is None:
+        return None, []
+    if not finding.updates:
+        if gamma is None or (alpha is None and update not in VISITS):
+            return None, []
+        rule = Rule(update, gamma, "mean", epsilon=epsilon)
+        return (replace(rule, **constant) if alpha else rule), []
+
+    mistakes = []
+    best = next((r for r in finding.replays if r.rule.update == update in finding.updates), None)
+    rule = best.rule if best else replace(finding.replays[0].rule, update=update, epsilon=epsilon)
+    is_exact = finding.replays[0].share == 1
+    if not best and is_exact:
+        mistakes.append(wording.OTHER_UPDATES[finding.updates[0]])
+    if rule.schedule == "mean" and update not in VISITS:
+        return (replace(rule, **constant) if alpha else None), mistakes
+
+    is_passed = getattr(finding.given, "gamma", None) or "gamma" in finding.loop.parameters
+    others = [] if finding.given else finding.loop.settings["gamma"].values()
+    if gamma and is_passed and not any(_is_close(rule.gamma, g) for g in [gamma, *others]):
+        mistakes += [wording.NO_DISCOUNT] if is_exact and _is_close(rule.gamma, 1) else []
+        rule = replace(rule, gamma=gamma)
+    if rule.schedule == "mean":
+        return rule, mistakes
+    if alpha and finding.given and finding.given.alpha:
+        least = alpha if rule.schedule == "nothing" else 0.45 * alpha
+        if not 0.999 * least <= rule.first_alpha <= 1.001 * alpha:
+            rule = replace(rule, **constant)
+    elif update in VISITS and not alpha and (finding.given or rule.schedule == "visits"):
+        rule = replace(rule, schedule="mean")
+    return rule, mistakes
+
+
+def _wrong_number(finding: Finding, replay: Replay) -> tuple[str, list[str]]:
+    """The first change that the rule does not give, with its arithmetic; and mistakes at ends."""
+    experience, history = finding.experience, finding.experience.history
+    ended, cut, early = (experience.each(name) for name in ("ended", "cut", "early"))
+    wrong, start = replay.wrong.copy(), history.first_values
+    if len(start) and start.all() and not (ended & ~early).any():
+        wrong |= ended & replay.bootstrapped  # No terminal state's values can be 0.
+    shown = np.flatnonzero(wrong & ~np.isnan(replay.expected))
+    if not len(shown):
+        return _stray_change(experience, replay), []
+
+    mistakes = []
+    if replay.share == 1 and replay.rule.update not in VISITS:
+        at_ends, at_cuts = wrong & ended, wrong & cut
+        if at_ends.any() and all(_looks_ahead(replay, t, start) for t in np.flatnonzero(at_ends)):
+            mistakes.append(wording.PAST_END)
+        if at_cuts.any() and replay.stopped[at_cuts].all():
+            mistakes.append(wording.CUT_ENDS)
+    # A difference in the sixth digit is a poor example.
+    errors = abs(replay.new - replay.expected)[shown] > 1e-3 * abs(replay.expected[shown])
+    return _working(experience, replay, int(shown[errors.argmax()])), mistakes
+
+
+def _looks_ahead(replay: Replay, t: Any, first_values: Floats) -> bool:
+    """Whether a wrong target after an end added the next state's value, or an initial value."""
+    alpha = np.broadcast_to(replay.rule.alphas[1], len(replay.old))[t]
+    added = (replay.new[t] - replay.expected[t]) / alpha / replay.rule.gamma
+    return bool(replay.bootstrapped[t] or np.isclose(first_values, added, rtol=1e-4).any())
+
+
+def _stray_change(experience: Experience, replay: Replay) -> str:
+    """The first change to an entry that no step had led to."""
+    if replay.rule.update in VISITS and replay.rule.schedule == "mean" and replay.share == 1:
+        return ""
+    times, entries, old, new = experience.history.changes
+    size = len(experience.history.values) + 1
+    is_stray = ~np.isin(times * size + entries, experience.due * size + experience.entries)
+    is_stray &= np.isin(times - 1, experience.times[experience.entries >= 0]) & ~np.isnan(old)
+    is_stray &= ~(
+        (new == 0) & np.isin(times, experience.episode_ends)
+    )  # Clearing a terminal state.
+    if experience.layout.is_inferred or not is_stray.any():
+        return ""
+    first = int(is_stray.argmax())
+    t = int(np.searchsorted(experience.times, times[first] - 1))
+    return (
+        f"{_describe_step(experience, t)}. Then {_entry_name(experience, entries[first])} changed "
+        f"from {number(old[first])} to {number(new[first])}, though that step was not taken there."
+    )
+
+
+def _working(experience: Experience, replay: Replay, t: int) -> str:
+    rule, name = replay.rule, _entry_name(experience, experience.entries[t])
+    rewards, old = experience.rewards[rule.reading], operand(replay.old[t])
+    terms = [rewards[t]] if experience.steps[t].ended else [rewards[t], replay.ahead[t]]
+    if rule.update in VISITS:
+        terms = list(rewards[t : t + experience.episode_ends[t] - experience.times[t]])
+    gamma = number(rule.gamma)
+    factors = ["", f"{gamma} × ", *(f"{gamma}^{k} × " for k in range(2, _MOST_TERMS))]
+    shown = [factor + operand(term) for factor, term in zip(factors, terms, strict=False)]
+    target = " + ".join(shown + ["..."] * (len(terms) > _MOST_TERMS))
+
+    with np.errstate(all="ignore"):
+        whole = replay.ahead[t] if rule.update in VISITS else terms[0] + rule.gamma * sum(terms[1:])
+        alpha = (replay.expected[t] - replay.old[t]) / (whole - replay.old[t])
+    same = (experience.entries == experience.entries[t]) & (
+        experience.episodes == experience.episodes[t]
+    )
+    working = f"{name} = {old} + {number(alpha)} × ({target} − {old})"
+    if np.isnan(alpha) or (rule.update == "every" and same.sum() > 1):
+        working = f"the return {target} is the latest of those that give {name}"
+    return (
+        f"{_describe_step(experience, t)}.\nIt set {name} to {number(replay.new[t])}, but:\n"
+        f"    {working} = {number(replay.expected[t])}"
+    )
+
+
+def _describe_step(experience: Experience, t: int) -> str:
+    step = experience.steps[t]
+    episode = int(experience.first[: t + 1].sum())
+    place = int((experience.episodes[: t + 1] == step.episode).sum())
+    result = "ended the episode" if step.ended else f"led to state {_text(step.next_state)}"
+    if step.cut:
+        result += ", where a step limit cut the episode"
+    return (
+        f"In episode {episode:,}, step {place}, action {_text(step.action)} in state "
+        f"{_text(step.state)} paid {number(step.reward)} and {result}"
+    )
+
+
+def _text(key: Key) -> str:
+    return repr(key[0] if len(key) == 1 else key)
+
+
+def _entry_name(experience: Experience, entry: Any) -> str:
+    key = ", ".join(map(repr, experience.history.key(int(entry))))
+    return f"{'Q' if experience.is_q else 'V'}[{key}]"
+
+
+def _other_table(experience: Experience, results: Sequence[History]) -> str:
+    """What shows that a function gave back a table other than the one that it trained."""
+    history, entries = experience.history, np.unique(experience.entries[experience.entries >= 0])
+    differences = []
+    for result in results:
+        places = np.array([result.entry(history.key(entry)) for entry in entries])
+        trained, values = history.at(entries, np.array(result.until)), result.values
+        is_policy = (values >= 0).all() and np.isclose(
+            values.sum() * experience.rows.shape[1], len(values)
+        )
+        if (places >= 0).mean() < 0.5 or is_policy:
+            continue
+        differs = (
+            (places >= 0) & ~np.isclose(values[places], trained, rtol=1e-5) & ~np.isnan(trained)
+        )
+        if not differs.any():
+            return ""
+        i = differs.argmax()
+        differences.append(
+            f"But the table that it gives back has {_entry_name(experience, entries[i])} = "
+            f"{number(values[places[i]])}, where the one that it trained has {number(trained[i])}."
+        )
+    return next(iter(differences), "")
+
+
+def _describe_alpha(rule: Rule) -> str:
+    alpha = number(rule.first_alpha, 4 if rule.schedule == "nothing" else 2)
+    return {
+        "mean": "sample means",
+        "nothing": f"α = {alpha}",
+        "time": f"α falling from {alpha}",
+        "visits": f"α falling from {alpha} with the visits",
+    }[rule.schedule]
+
+
+def _notes(finding: Finding, replay: Replay) -> Iterator[str]:
+    experience, rule = finding.experience, replay.rule
+    ended, cut, one_flag = (experience.each(name) for name in ("ended", "cut", "one_flag"))
+    if (ended & experience.last & replay.bootstrapped).any():
+        yield wording.RELIES_ON_ZERO
+    if (cut & ~experience.last).any():
+        yield "It steps on after truncated = True, so a step limit does not stop its episodes."
+    if rule.update in VISITS and len(finding.updates) > 1:
+        yield "No episode came back to a state, so first visits were not told from later ones."
+    if rule.update not in VISITS and not (ended.any() and (cut.any() or one_flag.any())):
+        yield f"No episode was {'cut' if ended.any() else 'ended'}, so that was not tested."
+    if rule.reading:
+        yield "It changes the reward before it learns from it."
+    found = {"gamma": rule.gamma} | (
+        {"alpha": rule.first_alpha} if rule.schedule == "nothing" else {}
+    )
+    for setting, value in found.items():
+        variables = finding.loop.settings[setting]
+        if (
+            variables
+            and not finding.given
+            and not any(_is_close(value, v) for v in variables.values())
+        ):
+            name = next(reversed(variables))
+            yield f"Its variable {name} is {number(variables[name])}, but it uses {number(value, 4)}."
+
+
+def _is_close(found: float, wanted: float) -> bool:
+    return abs(found - wanted) <= 5e-4 * wanted

@@ -1,32 +1,37 @@
-"""Judge a planner by its values on tasks where each common mistake changes one."""
+"""Judge a planner by its values, on tasks where each common mistake changes one."""
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rlreport.checking import schedules, working
-from rlreport.checking.candidate import Candidate
-from rlreport.checking.learners import NO_DISCOUNT, PAST_END
-from rlreport.checking.tasks import CheckEnv, PolicyFor, Table, corridor, drift, tangle
+from rlreport.checking import tasks, wording
+from rlreport.checking.calling import Candidate, items_of
+from rlreport.checking.tasks import N_ACTIONS, CheckEnv, Table
+from rlreport.checking.verdicts import Standard, Verdict, verdict
+from rlreport.checking.wording import number, operand
+from rlreport.errors import InputError
 from rlreport.mdp import Floats, Outcome
 from rlreport.mdp.policy import chances
+from rlreport.mdp.tables import read_table
+from rlreport.usercode.tables import given_policy, values_of
 
 GAMMA, THETA = 0.8, 1e-9
 
 TOLERANCE, LOOSE_TOLERANCE = 1e-4, 0.05
 """How far a value may be out if the function takes a threshold, and if it has its own."""
 
-_SWEEPS = 120
-"""Enough to bring every value here within 1e-9 of its limit."""
+_SWEEPS = 200
+"""Enough to bring every value here within 1e-7 of its limit, at any discount."""
 
 Reading = Callable[[list[Outcome]], list[Outcome]]
 
 _FIRST_ONLY = "only the first outcome of each action counts; sum over all of P[state][action]"
 _MISREADINGS: list[tuple[str, Reading]] = [
-    (PAST_END, lambda outcomes: [(*outcome[:3], False) for outcome in outcomes]),
+    ("", list),
     (_FIRST_ONLY, lambda outcomes: outcomes[:1]),
     (_FIRST_ONLY, lambda outcomes: [(1.0, *outcomes[0][1:])]),
     ("only the last outcome of each action counts; add to the sum", lambda outcomes: outcomes[-1:]),
@@ -37,87 +42,150 @@ _NO_ABS = (
 )
 
 
-@dataclass(frozen=True)
+class _Answer(NamedTuple):
+    """What a planner gave. Either may be missing."""
+
+    values: Floats | None
+    policy: Floats | None
+
+
 class Exam:
-    """A function, and for policy evaluation the policy that it is given on each task."""
+    """A planner, and for policy evaluation the policy that it is given on each task."""
 
-    candidate: Candidate
-    policy: PolicyFor | None = None
+    def __init__(self, candidate: Candidate, policy: NDArray[Any] | None) -> None:
+        self._candidate, self._policy = candidate, policy
+        self._weights = None if policy is None else chances(policy, N_ACTIONS)
+        self._offered: dict[str, Any] = {"gamma": GAMMA, "threshold": THETA, "epsilon": THETA}
+        limit = candidate.default("sweeps")
+        if candidate.needs("sweeps") or (type(limit) is int and limit < _SWEEPS):
+            self._offered["sweeps"] = _SWEEPS
+        told = any(candidate.gets(name, self._offered) for name in ("threshold", "epsilon"))
+        self._tolerance = TOLERANCE if told else LOOSE_TOLERANCE
+        self._gamma = candidate.gets("gamma", self._offered) or self._own_gamma()
 
-    def fault(self) -> str:
-        """What is wrong with the function, or nothing."""
-        for table in (tangle(1), tangle(-1), corridor(), drift(1), drift(-1)):
-            found, exact = self._answer(table), self._sweep(table)
-            if (wrong := self._differs(found, exact)).any():
-                mistakes = self._known_mistakes(table, found)
-                first = self._explain(table, int(wrong.argmax()), found, exact)
-                return "\n".join([first, *(f"Known mistake: {name}." for name in mistakes)])
-        return ""
+    def verdict(self, standard: Standard) -> Verdict:
+        """Whether it gives the values of that method on every task."""
+        tables = [tasks.tangle(1), tasks.tangle(-1), tasks.corridor(), tasks.now_or_later()]
+        for table in [*tables, tasks.drift(1), tasks.drift(-1)]:
+            if fault := self._fault(table):
+                return verdict(False, [f"This is not {standard.label}.", *fault])
+        relies = self._fault(tasks.with_live_ends(tasks.drift(1)))
+        found = f"This gives the values of {standard.label}, on every task of the check."
+        return verdict(True, [found], [wording.RELIES_ON_ZERO] if relies else [])
 
-    def _answer(self, table: Table) -> Floats:
-        settings: dict[str, Any] = {"gamma": GAMMA, "theta": THETA, "tol": THETA}
-        defaults = self.candidate.defaults
-        settings |= dict.fromkeys(schedules.thresholds(defaults), THETA)
-        settings |= dict.fromkeys(schedules.low_sweep_limits(defaults, _SWEEPS), _SWEEPS)
-        if self.policy:
-            settings["policy"] = self.policy(table)
-        env = CheckEnv(table, max_steps=1_000, most_steps=100_000)
-        return [np.full(len(table), np.nan), *self.candidate.tables(env, settings)][-1]
+    def _fault(self, table: Table) -> list[str]:
+        (values, policy), exact = self._answer(table), self._sweep(table, self._gamma)
+        if values is not None and (wrong := self._differs(values, exact)).any():
+            state = int(wrong.argmax())
+            found = f"it has V[{state}] = {number(values[state])}"
+            mistakes = self._known_mistakes(table, values)
+            return [self._explain(table, state, found, exact), *wording.known(mistakes)]
+        for state in table if policy is not None and self._policy is None else ():
+            assert policy is not None
+            action = int(policy[state].argmax())
+            worth = _backup(table[state][action], exact, self._gamma)
+            if worth < exact[state] - 2 * self._tolerance:
+                found = f"its policy takes action {action} in state {state}, worth {number(worth)}"
+                return [self._explain(table, state, found, exact)]
+        return []
+
+    def _answer(self, table: Table) -> _Answer:
+        env = CheckEnv(table)
+        offered = dict(self._offered)
+        if self._policy is not None:
+            offered["policy"] = given_policy(self._policy, env, by_state=True)
+        elif self._candidate.needs("policy"):
+            offered["policy"] = given_policy(tasks.fixed_policy(), env, by_state=True)
+        result = [None, *self._candidate.results(env, offered)][-1]
+        values = policy = None
+        for item in items_of(result):
+            with suppress(InputError):
+                found = read_table(env, item)[0]
+                if self._policy is None and _is_policy(found):
+                    policy = chances(found.astype(int), N_ACTIONS) if found.ndim == 1 else found
+                elif values is None:
+                    values = values_of(found, self._policy)
+        if values is None and policy is None:
+            read_table(env, result)  # It says why the result is no table.
+        return _Answer(values, policy)
+
+    def _own_gamma(self) -> float:
+        """The discount of a planner that takes none, from the value of a step before a prize."""
+        values = self._answer(tasks.corridor()).values
+        gamma = 0.0 if values is None else (values[4] + 1) / values[5]
+        if self._policy is not None or not 0.1 < gamma <= 1:
+            raise InputError("its discount is not known; give it a parameter called gamma")
+        return float(gamma)
 
     def _sweep(
-        self, table: Table, gamma: float = GAMMA, sweeps: int = _SWEEPS, in_place: bool = True
+        self,
+        table: Table,
+        gamma: float,
+        sweeps: int = _SWEEPS,
+        in_place: bool = True,
     ) -> list[float]:
         """The values after so many sweeps from 0."""
-        weights = self._chances(table)
-        values = [0.0] * len(table)
+        values, weights = [0.0] * len(table), self._weights
         for _ in range(sweeps):
-            old = values if in_place else values.copy()
+            before = values.copy()
             for state, actions in table.items():
-                q = [_backup(outcomes, old, gamma) for outcomes in actions.values()]
+                q = [_backup(o, values if in_place else before, gamma) for o in actions.values()]
                 values[state] = max(q) if weights is None else float(weights[state] @ q)
+            if np.allclose(values, before, rtol=0, atol=THETA):
+                break
         return values
 
-    def _chances(self, table: Table) -> Floats | None:
-        return chances(self.policy(table), len(table[0])) if self.policy else None
-
     def _differs(self, found: Floats, exact: list[float]) -> Any:
-        told = schedules.thresholds(self.candidate.defaults)
-        return ~(abs(found - exact) <= (TOLERANCE if told else LOOSE_TOLERANCE))
+        return ~(abs(found - exact) <= self._tolerance)
 
     def _known_mistakes(self, table: Table, found: Floats) -> list[str]:
-        readings: list[tuple[str, Reading]] = [("", list), *_MISREADINGS]
-        for gamma, (name, read) in itertools.product((GAMMA, 1.0), readings):
+        for gamma, (name, read) in itertools.product((self._gamma, 1.0), _MISREADINGS):
             misread = {s: {a: read(table[s][a]) for a in table[s]} for s in table}
             if not self._differs(found, self._sweep(misread, gamma)).any():
-                return [n for n in (name, NO_DISCOUNT if gamma == 1 else "") if n]
+                return [n for n in (name, wording.NO_DISCOUNT * (gamma != self._gamma)) if n]
         return [_NO_ABS] if self._stops_one_way() else []
 
     def _stops_one_way(self) -> bool:
         """Whether it is right on one of two mirrored tasks, and stops early on the other."""
-        answers = [(table, self._answer(table)) for table in (drift(1), drift(-1))]
-        wrong = [(t, found) for t, found in answers if self._differs(found, self._sweep(t)).any()]
+        wrong = []
+        for table in (tasks.drift(1), tasks.drift(-1)):
+            found = self._answer(table).values
+            if found is not None and self._differs(found, self._sweep(table, self._gamma)).any():
+                wrong.append((table, found))
         if len(wrong) != 1:
             return False
-        table, found = wrong[0]
+        [(table, found)] = wrong
         early = itertools.product((1, 2, 3, 4), (True, False))
-        return any(not self._differs(found, self._sweep(table, GAMMA, *how)).any() for how in early)
+        sweeps = (self._sweep(table, self._gamma, *how) for how in early)
+        return any(not self._differs(found, values).any() for values in sweeps)
 
-    def _explain(self, table: Table, state: int, found: Floats, exact: list[float]) -> str:
-        q = [_backup(outcomes, exact, GAMMA) for outcomes in table[state].values()]
+    def _explain(self, table: Table, state: int, found: str, exact: list[float]) -> str:
+        gamma, value = number(self._gamma), number(exact[state])
+        q = [_backup(outcomes, exact, self._gamma) for outcomes in table[state].values()]
         lines = [
-            f"On a task of {len(table)} states at gamma = {GAMMA:g} it has V[{state}] = "
-            f"{found[state]:.6g}, where the value is {exact[state]:.6g}. From the true values of "
-            "the next states, with nothing after an end:"
+            f"On a small task at gamma = {gamma} {found}, where the value is {value}. From the "
+            "true values of the next states, with nothing after an end:"
         ]
         for action, outcomes in table[state].items():
-            total = working.of_backup(outcomes, exact, GAMMA)
-            lines.append(f"    action {action}: {total} = {q[action]:.6g}")
-        if (weights := self._chances(table)) is None:
-            combined = f"max({', '.join(f'{value:.6g}' for value in q)})"
-        else:
-            pairs = zip(weights[state], q, strict=True)
-            combined = " + ".join(f"{chance:g} × {working.operand(v)}" for chance, v in pairs)
-        return "\n".join([*lines, f"    V[{state}] = {combined} = {exact[state]:.6g}"])
+            terms = [
+                f"{number(chance)} × {operand(reward)}"
+                if ended
+                else f"{number(chance)} × ({operand(reward)} + {gamma} × {operand(exact[after])})"
+                for chance, after, reward, ended in outcomes
+            ]
+            lines.append(f"    action {action}: {' + '.join(terms)} = {number(q[action])}")
+        combined = f"max({', '.join(map(number, q))})"
+        if self._weights is not None:
+            pairs = zip(self._weights[state], q, strict=True)
+            combined = " + ".join(f"{number(chance)} × {operand(v)}" for chance, v in pairs)
+        return "\n".join([*lines, f"    V[{state}] = {combined} = {value}"])
+
+
+def _is_policy(table: Floats) -> bool:
+    """Whether a table holds actions or their probabilities. No task here has such values."""
+    if table.ndim == 1:
+        return bool(np.isin(table, range(N_ACTIONS)).all())
+    return bool((table >= 0).all() and np.allclose(table[: tasks.END].sum(axis=1), 1))
 
 
 def _backup(outcomes: list[Outcome], values: list[float], gamma: float) -> float:

@@ -1,25 +1,21 @@
-"""Hold a function against a method, and give the verdict."""
+"""What a check is asked, and what it answers."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from rlreport import usercode
-from rlreport.checking import learners, planners, schedules
-from rlreport.checking.candidate import Candidate, MisuseError
-from rlreport.checking.tasks import PolicyFor, fixed_policy, mixed_policy
 from rlreport.errors import InputError
-from rlreport.support import seeding, validation
+from rlreport.support import validation
 
-NO_TABLE = "It gave no table to compare: "
+PASSED, FAILED, NOT_CHECKED = "passed", "failed", "not checked"
 
 
 class Standard(NamedTuple):
-    """What a function is held against.
+    """A method that code can be held against.
 
     Attributes:
-        label: The method's name in text.
-        update: `"sweep"`, `"return"`, or for a one-step method what `replay.TD` calls `ahead`.
+        label: Its name in text.
+        update: `sweep` for a planner, and otherwise a `rules.Rule`'s update.
         evaluates: Whether it finds the values of a given policy.
     """
 
@@ -27,17 +23,10 @@ class Standard(NamedTuple):
     update: str
     evaluates: bool = False
 
-    @property
-    def kind(self) -> str:
-        """`planner`, `prediction` or `control`."""
-        if self.update == "sweep":
-            return "planner"
-        return "prediction" if self.evaluates else "control"
-
 
 STANDARDS = {
-    "mc_control": Standard("MC control", "return"),
-    "mc_prediction": Standard("MC prediction", "return", evaluates=True),
+    "mc_control": Standard("MC control", "first"),
+    "mc_prediction": Standard("MC prediction", "first", evaluates=True),
     "td_prediction": Standard("TD(0)", "state", evaluates=True),
     "sarsa": Standard("SARSA", "taken"),
     "expected_sarsa": Standard("Expected SARSA", "mean"),
@@ -48,128 +37,86 @@ STANDARDS = {
 }
 
 
+def standard_of(method: str, visits: str | None = None) -> Standard:
+    """The standard that `method` names. For Monte Carlo, `visits` is `first` or `every`."""
+    standard = STANDARDS[validation.choice("method", method.replace("-", "_"), STANDARDS)]
+    if standard.update != "first":
+        return standard
+    visits = validation.choice("visits", visits or "first", ("first", "every"))
+    return standard._replace(label=f"{visits}-visit {standard.label}", update=visits)
+
+
 @dataclass(frozen=True)
+class Request:
+    """What the user asked for.
+
+    Attributes:
+        methods: The methods that the code should be. With none, the check says what it is.
+        visits: For Monte Carlo, `first` or `every`.
+        names: The code's own name for each setting that it calls something unusual.
+        settings: Values for its other parameters.
+        strict: Whether a note fails.
+    """
+
+    methods: tuple[str, ...] = ()
+    visits: str | None = None
+    names: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    strict: bool = False
+
+    def __post_init__(self) -> None:
+        standards = [standard_of(method, self.visits) for method in self.methods]
+        if self.visits and not any(s.update in ("first", "every") for s in standards):
+            raise InputError("visits is for Monte Carlo methods: mc_control and mc_prediction")
+
+    @property
+    def standards(self) -> list[Standard | None]:
+        """The standard of each method, or one `None` if no method was named."""
+        return [standard_of(method, self.visits) for method in self.methods] or [None]
+
+
+@dataclass(frozen=True, repr=False)
 class Verdict:
-    """The result of a check. It is true if the function `passed`, and prints as its `message`."""
+    """The result of a check. It is true if the code `passed`, and shows as its `message`.
+
+    Attributes:
+        passed: Whether the code is the method.
+        message: What was found, with the notes.
+        checked: False if the code could not be run, or showed too little to be judged.
+        notes: What is unusual but allowed, or was not tested.
+    """
 
     passed: bool
     message: str
+    checked: bool = True
+    notes: tuple[str, ...] = ()
+
+    @property
+    def result(self) -> str:
+        """`"passed"`, `"failed"` or `"not checked"`."""
+        return PASSED if self.passed else FAILED if self.checked else NOT_CHECKED
 
     def __bool__(self) -> bool:
         return self.passed
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return self.message
 
 
-def check(
-    function: Callable[..., Any],
-    method: str,
-    *,
-    visits: str | None = None,
-    names: Mapping[str, str] | None = None,
-    settings: Mapping[str, Any] | None = None,
-) -> Verdict:
-    """Whether a function is the method that it is meant to be, whatever random numbers it draws.
-
-    The function runs in this process, on small Gymnasium environments that record each step.
-
-    Args:
-        function: It takes an environment and its settings by name, and returns or yields Q, or V
-            for a planner or a predictor.
-        method: `mc_control`, `mc_prediction`, `td_prediction`, `sarsa`, `expected_sarsa`,
-            `q_learning`, `value_iteration`, `policy_iteration` or `policy_evaluation`.
-        visits: For Monte Carlo, `"first"` (the default) or `"every"`.
-        names: The function's own names for settings, such as `{"alpha": "rate"}`.
-        settings: Values for its other parameters, such as `{"verbose": False}`.
-
-    Raises:
-        InputError: The method is unknown, or the function cannot be handed its settings.
-
-    Examples:
-        >>> import rlreport
-        >>> from rlreport import td
-        >>> rlreport.check(td.q_learning, "q_learning").passed
-        True
-        >>> print(rlreport.check(td.sarsa, "q_learning").message.splitlines()[-1])
-        Known mistake: the target uses the action taken next, which is SARSA.
-    """
-    standard, visits = read_request(method, visits)
-    if not callable(function):
-        raise MisuseError(f"give the function itself, not {function!r}")
-    candidate = Candidate(function, standard.kind, names or {}, settings or {})
-    label = f"{visits}-visit {standard.label}" if visits else standard.label
-
-    faults, errors = [], []
-    for exam in _exams(candidate, standard, visits):
-        try:
-            with seeding.seeded(0), usercode.explained():
-                fault = exam.fault()
-        except MisuseError:
-            raise
-        except InputError as error:
-            errors.append(f"{NO_TABLE}{error}")
-            continue
-        if not fault:
-            return Verdict(True, _praise(standard, label))
-        faults.append(f"This is not {label}.\n{fault}")
-    return Verdict(False, [*faults, *errors][0])
+def verdict(passed: bool, lines: Iterable[str], notes: Iterable[str] = ()) -> Verdict:
+    """A verdict whose message is these lines and then the notes. Empty ones are left out."""
+    notes = tuple(filter(None, notes))
+    message = "\n".join([*filter(None, lines), *(f"Note: {note}" for note in notes)])
+    return Verdict(passed, message, True, notes)
 
 
-def read_request(method: str, visits: str | None) -> tuple[Standard, str]:
-    """The standard that `method` names, and which visits count, or nothing if it is not MC."""
-    standard = STANDARDS[validation.choice("method", method.replace("-", "_"), STANDARDS)]
-    if standard.update == "return":
-        return standard, validation.choice("visits", visits or "first", ("first", "every"))
-    if visits is not None:
-        raise MisuseError(f"visits is for Monte Carlo methods, not for {standard.label}")
-    return standard, ""
+def not_checked(reason: str) -> Verdict:
+    """The verdict on code that could not be judged."""
+    return Verdict(False, reason, checked=False)
 
 
-def _exams(
-    candidate: Candidate, standard: Standard, visits: str
-) -> Iterator[learners.Exam | planners.Exam]:
-    """One exam for each form in which the function may expect a policy. It must pass any one."""
-    candidate.require("gamma")
-    forms: list[PolicyFor | None] = [None]
-    if standard.evaluates:
-        candidate.require("policy")
-        forms = [mixed_policy, fixed_policy]
-    for policy in forms:
-        if standard.kind == "planner":
-            yield planners.Exam(candidate, policy)
-        else:
-            yield _learner_exam(candidate, standard, visits, policy)
-
-
-def _learner_exam(
-    candidate: Candidate, standard: Standard, visits: str, policy: PolicyFor | None
-) -> learners.Exam:
-    settings: dict[str, Any] = {"gamma": learners.GAMMA}
-    settings |= schedules.without_decay(candidate.defaults)
-    if not standard.evaluates:
-        settings |= _held_at(candidate, "epsilon", learners.EPSILON)
-    if not visits or candidate.parameters.defaults.get("alpha") is not None:
-        settings |= _held_at(candidate, "alpha", learners.ALPHA)
-    if visits:
-        settings["visits"] = visits
-        rules = learners.monte_carlo_rules(standard.evaluates, visits, settings.get("alpha"))
-    else:
-        rules = learners.td_rules(standard.update)
-    if policy:
-        settings["policy"] = policy(learners.TABLE)
-    return learners.Exam(candidate, rules, settings)
-
-
-def _held_at(candidate: Candidate, setting: str, value: float) -> dict[str, float]:
-    """The value for epsilon or alpha, and for both ends of its schedule if it has one."""
-    ends = schedules.ends_of(setting, candidate.defaults)
-    if not ends:
-        candidate.require(setting)
-    return dict.fromkeys([setting, *ends], value)
-
-
-def _praise(standard: Standard, label: str) -> str:
-    if standard.kind == "planner":
-        return f"This gives the values of {label}, on every task of the check."
-    return f"This is {label}: its own experience, replayed through that update, gives its table."
+def strictly(found: Verdict, strict: bool) -> Verdict:
+    """The verdict, which with `strict` fails if it has a note."""
+    if not (strict and found.passed and found.notes):
+        return found
+    return Verdict(False, f"{found.message}\nIn a strict check, a note fails.", True, found.notes)

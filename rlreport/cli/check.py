@@ -1,4 +1,4 @@
-"""The command that holds functions in files against a method."""
+"""The command that checks the algorithms in files."""
 
 import ast
 import sys
@@ -17,10 +17,11 @@ _HEADER = "file,function,result,message"
 
 
 def check(
-    references: Annotated[list[str], typer.Argument(metavar="FILE.py:FUNCTION...")],
-    method: Annotated[
-        str, typer.Option("--as", metavar="METHOD", help="The method, such as q_learning.")
-    ],
+    references: Annotated[list[str], typer.Argument(metavar="FILE[:NAME]...")],
+    methods: Annotated[
+        list[str] | None,
+        typer.Option("--as", metavar="METHOD", help="Such as q_learning. It may be repeated."),
+    ] = None,
     visits: Annotated[
         str | None, typer.Option(help="For MC: first (the default) or every.")
     ] = None,
@@ -35,38 +36,41 @@ def check(
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="A value for another parameter."),
     ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Let a note fail too.")] = False,
     csv: Annotated[Path | None, typer.Option(help="Write a row for each file here.")] = None,
     seconds: Annotated[float, typer.Option(min=1, help="The time limit for each file.")] = 30,
 ) -> None:
-    """Check that a function is the method that it should be. This runs the code in each file.
+    """Say which method a script, notebook, function or class is, and whether it is right.
 
-    Exits with 0 if all are, 1 if any is not, and 2 if any could not be checked.
+    This runs the code with your permissions: it is no sandbox.
+    Exits with 0 if all passed, 1 if any is wrong, and 2 if any could not be checked.
     """
-    from rlreport.checking import files, verdicts
+    from rlreport.checking import files
+    from rlreport.checking.verdicts import FAILED, NOT_CHECKED, PASSED, Request
 
     try:
-        verdicts.read_request(method, visits)
-        found = files.find(references, function)
-        request = {"method": method, "visits": visits, "names": _pairs("--name", names)}
+        wanted = tuple(name.strip() for given in methods or [] for name in given.split(","))
         values = {name: _value(text) for name, text in _pairs("--set", settings).items()}
+        request = Request(wanted, visits, _pairs("--name", names), values, strict)
         if csv:
             _check_destination(csv)
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         raise typer.Exit(2) from None
 
-    rows = []
-    for row in files.check_files(found, seconds, settings=values, **request):
+    found, rows = files.find(references, function), []
+    for row in files.check_files(found, request, seconds):
         rows.append(row)
-        print(f"{row.file}:{row.function}: {row.result}")
-        if len(found) == 1 or not (csv or row.result == files.PASSED):
+        name = f"{row.file}:{row.function}" if row.function else row.file
+        print(f"{name} as {row.method}" if len(wanted) > 1 else name, row.result, sep=": ")
+        if len(found) == 1 or not (csv or (wanted and row.result == PASSED)):
             print(row.message)
     tally = Counter(row.result for row in rows)
     if len(rows) > 1:
         print(", ".join(f"{count:,} {result}" for result, count in tally.most_common()))
     if csv:
         _write(rows, csv)
-    raise typer.Exit(2 if tally[files.NOT_CHECKED] else 1 if tally[files.FAILED] else 0)
+    raise typer.Exit(2 if tally[NOT_CHECKED] else 1 if tally[FAILED] else 0)
 
 
 def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
