@@ -24,14 +24,12 @@ class Behaviour(NamedTuple):
         fault: What is wrong, with the frequency that shows it.
         note: What is unusual but allowed.
         doubt: Why too little was seen to tell.
-        is_guided: Whether the table guides the actions, or an epsilon says that it should.
     """
 
     summary: str = ""
     fault: str = ""
     note: str = ""
     doubt: str = ""
-    is_guided: bool = True
 
 
 class _Choices:
@@ -52,7 +50,7 @@ class _Choices:
         self.at_random = 1 - 1 / self.n_actions
 
     def fit(self, chances: Any) -> bool:
-        """Whether the actions that were not greedy came with these chances, early on and overall."""
+        """Whether it left the greedy action with these chances, early on and overall."""
         chances = np.broadcast_to(chances, self.n) if np.ndim(chances) == 0 else chances[self.steps]
         parts = [slice(self.n // 16), slice(self.n // 4), slice(self.n // 2, None), slice(None)]
         return all(_is_likely(self.strayed[part], chances[part]) for part in parts)
@@ -148,7 +146,9 @@ def _judge(choices: _Choices, experience: Experience, given: float | None) -> Be
             if not is_greedy and np.min(epsilon) < 1:
                 return Behaviour(doubt="It explored too often to show what its greedy action is.")
             never = "" if choices.strayed.any() else "It never explored while it was watched."
-            return Behaviour(_summary(epsilon), note=never)
+            return Behaviour(
+                _summary(epsilon), note=never if is_greedy else "It never acts greedily."
+            )
 
     if not named:
         return _without_epsilon(choices, is_greedy, is_random, uneven)
@@ -168,9 +168,9 @@ def _judge(choices: _Choices, experience: Experience, given: float | None) -> Be
             )
         inverted = "Known mistake: epsilon is inverted. It explores with chance 1 - epsilon."
         return Behaviour(fault=f"{frequency}\n{inverted}")
-    if is_greedy and not uneven and choices.is_falling():
-        if choices.strayed.mean() < np.max(epsilon):
-            return Behaviour("ε falling")
+    is_below = choices.strayed.mean() < np.max(epsilon)
+    if is_greedy and is_below and not uneven and choices.is_falling():
+        return Behaviour("ε falling")
     if given is None and is_greedy and not uneven:
         return Behaviour(_estimate(choices), note=frequency)
     return Behaviour(fault=frequency)
@@ -179,10 +179,10 @@ def _judge(choices: _Choices, experience: Experience, given: float | None) -> Be
 def _without_epsilon(choices: _Choices, is_greedy: bool, is_random: bool, uneven: str) -> Behaviour:
     """Judge code that has no variable for epsilon. It may explore in some other way."""
     if is_random:
-        return Behaviour("random actions", note="It never acts greedily.", is_guided=False)
+        return Behaviour("random actions", note="It never acts greedily.")
     if not is_greedy:
         chance = f"Random actions would give {share(choices.at_random)}."
-        return Behaviour(fault=f"{choices.describe()} {chance}", is_guided=False)
+        return Behaviour(fault=f"{choices.describe()} {chance}")
     if not choices.strayed.any():
         return Behaviour("greedy actions", note="It never explored while it was watched.")
     if uneven and len(set(choices.taken[choices.strayed].tolist())) < choices.n_actions:

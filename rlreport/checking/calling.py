@@ -63,7 +63,7 @@ class Candidate:
         return next((self._fixed[n] for n in names if n in self._fixed), offered.get(setting))
 
     def results(self, env: Any, offered: Mapping[str, Any]) -> Iterator[Any]:
-        """Call it with those of the `offered` settings that it takes. Gives all that it yields or returns."""
+        """Call it with the `offered` settings that it takes. Gives all it yields or returns."""
         arguments = {name: offered[what] for name, what in self._roles.items() if what in offered}
         if self._takes_any:
             basic = ("gamma", "alpha", "epsilon", "episodes", "policy")

@@ -17,7 +17,7 @@ from rlreport import usercode
 from rlreport.checking.inspection import Inspection
 from rlreport.checking.verdicts import Request, Verdict, not_checked, strictly
 from rlreport.errors import RlreportError
-from rlreport.usercode.scripts import Script
+from rlreport.usercode.scripts import read_script
 from rlreport.usercode.source import SUFFIXES
 
 _MOST_FILES, _MOST_BYTES = 1_000, 50_000_000
@@ -96,7 +96,7 @@ def _check_copy(file: Path, name: str, request: Request, seconds: float) -> list
         return [not_checked(problem)] * len(request.standards)
     file = file.resolve()
     with usercode.explained():
-        root = Script(file).package() or file.parent
+        root = read_script(file).package() or file.parent
     with tempfile.TemporaryDirectory(prefix="rlreport-", ignore_cleanup_errors=True) as scratch:
         # Two levels down, so that what it writes to `..` stays in the scratch folder too.
         copy = Path(scratch).resolve() / "files" / (root.name or "root") / file.relative_to(root)

@@ -30,6 +30,8 @@ from rlreport.usercode.variables import Variable, may_be_table
 
 GAMMA, ALPHA, EPSILON, EPISODES = 0.9, 0.4, 0.3, 1_000
 
+Task = Callable[[], Any] | None
+
 NEVER_STEPS = "It never called step on an environment."
 
 
@@ -77,8 +79,13 @@ def check(
         return strictly(check_function(function, request.standards[0], request), strict)
 
 
-def check_function(function: Any, standard: Standard | None, request: Request) -> Verdict:
-    """The verdict on a function or class. With no `standard`, it says which method that is."""
+def check_function(
+    function: Any, standard: Standard | None, request: Request, task: Task = None
+) -> Verdict:
+    """The verdict on a function or class. With no `standard`, it says which method that is.
+
+    `task` makes an environment for a learner, in place of the check's own.
+    """
     candidate = Candidate(function, request)
     evaluates = standard.evaluates if standard else candidate.needs("policy")
     # It may expect a policy as probabilities or as actions, and must be right for one of them.
@@ -87,7 +94,7 @@ def check_function(function: Any, standard: Standard | None, request: Request) -
     for policy in policies:
         try:
             with seeding.seeded(0), usercode.explained():
-                verdicts.append(_examine(candidate, standard, policy))
+                verdicts.append(_examine(candidate, standard, policy, task))
         except MisuseError:
             raise
         except InputError as error:
@@ -98,16 +105,16 @@ def check_function(function: Any, standard: Standard | None, request: Request) -
 
 
 def _examine(
-    candidate: Candidate, standard: Standard | None, policy: NDArray[Any] | None
+    candidate: Candidate, standard: Standard | None, policy: NDArray[Any] | None, task: Task = None
 ) -> Verdict:
-    if standard and standard.update == "sweep":
+    if standard and standard.plans:
         if policy is not None and candidate.gets("policy", {"policy": True}) is None:
             raise InputError("it has no parameter for the policy; call it policy")
         return planners.Exam(candidate, policy).verdict(standard)
-    training = _Training(candidate, standard, policy, decay=0.999)
+    training = _Training(candidate, standard, policy, task, decay=0.999)
     # A decay may be a factor or an amount. If epsilon is soon gone, it was an amount.
     if candidate.needs("decay") and training.epsilon_vanished():
-        training = _Training(candidate, standard, policy, decay=0.0001)
+        training = _Training(candidate, standard, policy, task, decay=0.0001)
     if standard is None and not training.watcher.steps and not training.error:
         planner = STANDARDS["value_iteration" if policy is None else "policy_evaluation"]
         return _examine(candidate, planner, policy)
@@ -118,12 +125,13 @@ class _Training:
     """One watched call of a learner."""
 
     def __init__(
-        self, candidate: Candidate, standard: Standard | None, policy: Any, decay: float
+        self, candidate: Candidate, standard: Standard | None, policy: Any, task: Task, decay: float
     ) -> None:
         self._standard = standard
         is_mc = bool(standard and standard.update in VISITS)
         self.watcher = Watcher(cuts=not is_mc, enough=8 * EPISODES)
-        env = tasks.CheckEnv(tasks.tangle(), self.watcher, candidate.one_flag)
+        inner = task() if task else tasks.environment(tasks.tangle())
+        env = tasks.CheckEnv(inner, self.watcher, candidate.one_flag)
         offered = _settings(candidate, standard.update if standard and is_mc else None, decay)
         given = [candidate.gets(name, offered) for name in ("gamma", "alpha", "epsilon")]
         self._given = learners.Given(*given)
@@ -164,7 +172,9 @@ class _Training:
                 f for f in learners.findings(at_end, watcher.steps, self._given) if f.updates
             ] or found
         result = not_checked(
-            "No table of values changed as it stepped." if watcher.steps else NEVER_STEPS
+            "No array or dict of values changed while it called step."
+            if watcher.steps
+            else NEVER_STEPS
         )
         if found and standard:
             best = max(

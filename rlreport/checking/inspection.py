@@ -1,11 +1,10 @@
-"""Reach a verdict on one file, by the ways of starting its code that work."""
+"""Reach a verdict on one file, by whichever way of starting its code works."""
 
 import ast
 import re
 import warnings
-from collections.abc import Iterator
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from typing import Any
 
 from rlreport import usercode
@@ -15,22 +14,12 @@ from rlreport.checking.learners import Finding
 from rlreport.checking.verdicts import STANDARDS, Request, Standard, Verdict, not_checked
 from rlreport.errors import InputError
 from rlreport.support import seeding
-from rlreport.usercode import bytecode, old_api, source
+from rlreport.usercode import bytecode, old_api
 from rlreport.usercode.names import role
 
 _OURS = ("rlreport.td", "rlreport.montecarlo", "rlreport.dp", "rlreport.estimated")
-_NAMES = {
-    "best": "q_?learn|sarsa_?max",
-    "taken": "(?<!expected)(?<!expected_)sarsa(?!_?max)",
-    "mean": "expected",
-    "state": "td",
-    "first": "mc|monte",
-    "every": "mc|monte",
-    "value iteration": "value_?iter",
-    "policy iteration": "policy_?iter",
-    "policy evaluation": "policy_?eval|evaluate_?policy",
-}
-"""How the name of a function shows which method it is meant to be."""
+_NOT_ALGORITHMS = re.compile("test|play|render|show|plot|visual", re.IGNORECASE)
+_TASK_ID = re.compile(r"""["']([A-Z]\w+-v\d)["']""")
 
 
 class Inspection:
@@ -45,33 +34,30 @@ class Inspection:
         warnings.simplefilter("ignore")
         self._file, self._request = file, request
         self._script = usercode.current().script(file)
+        self._names = sorted({name for s in self._script.statements for name in s.binds})
         # The rest of the time is for imports, for judging, and for a busy machine.
         self._seconds = seconds / 10
 
     def verdict(self, name: str, standard: Standard | None) -> Verdict:
         """The verdict on the function or class `name`, or with no name on the whole file."""
+        if standard and standard.plans:
+            return self._call(name, standard) if name else self._planner(standard)
         if name:
-            called = self._call(name, standard)
-            if (
-                called.checked
-                or (standard and standard.update == "sweep")
-                or not self._defines(name)
-            ):
+            called, owner = self._call(name, standard), name.partition(".")[0]
+            if called.checked or owner not in self._names:
                 return called
-            own = [f for f in self._findings if name.partition(".")[0] in f.loop.names]
-            return self._judge(own, standard) or called
-        if standard and standard.update == "sweep":
-            return self._planner(standard)
-        seen = self._judge(self._findings, standard)
-        is_there = standard is None or any(f.is_attempt_at(standard) for f in self._findings)
-        if seen and seen.checked and is_there:
+            own = [finding for finding in self._findings if owner in finding.loop.names]
+            return self._judge(own, standard) if own else called
+
+        findings = self._findings
+        seen = self._judge(findings, standard) if findings else self._why_nothing()
+        if seen.checked and (standard is None or any(f.is_attempt_at(standard) for f in findings)):
             return seen
-        defined = self._definitions(standard, only_named=bool(self._findings))
-        if defined and (defined.checked or not seen):
-            return defined if defined.checked or not self._run.errors else self._why_nothing()
-        if seen and (self._run.is_whole or not seen.checked):
-            return seen
-        return self._why_nothing()
+        defined = self._definitions(standard, only_named=bool(findings))
+        if defined is not None and (defined.checked or not (findings or self._run.errors)):
+            return defined
+        # The method that was asked for may lie in a part of the file that was not reached.
+        return seen if self._run.is_whole or not seen.checked else self._why_nothing()
 
     @cached_property
     def _run(self) -> programs.Run:
@@ -82,128 +68,123 @@ class Inspection:
     def _findings(self) -> list[Finding]:
         return learners.findings(self._run.watcher.histories, self._run.watcher.steps, None)
 
-    def _judge(self, findings: list[Finding], standard: Standard | None) -> Verdict | None:
+    def _judge(self, findings: list[Finding], standard: Standard | None) -> Verdict:
         """One verdict on all the training that is meant to be this method."""
-        if not findings:
-            return None
-        if all(finding.loop.is_ours for finding in findings):
+        if not (findings := [finding for finding in findings if not finding.loop.is_ours]):
             return _borrowed("learner")
-        findings = [finding for finding in findings if not finding.loop.is_ours]
         if standard is None:
-            return _together(
-                [(finding.loop.place, learners.identify(finding)) for finding in findings]
-            )
+            return _together([(f.loop.place, learners.identify(f)) for f in findings])
+        attempts = [f for f in findings if f.is_attempt_at(standard)]
         meant = (
-            [f for f in findings if f.is_attempt_at(standard)]
-            or [f for f in findings if any(_is_named_as(name, standard) for name in f.loop.names)]
+            [f for f in attempts if bool(f.experience.epsilons) != standard.evaluates]
+            or attempts
+            or [f for f in findings if any(map(standard.is_named, f.loop.names))]
             or [f for f in findings if not f.updates]
             or findings
         )
         worst = min((learners.judge(f, standard) for f in meant), key=_seriousness)
-        if not worst.passed and "action_mask" in source.text_of(self._script.path):
+        if not worst.passed and "action_mask" in self._script.text:
             return not_checked("It chooses among the actions of a mask, which cannot be checked.")
         return worst
 
     def _call(self, name: str, standard: Standard | None) -> Verdict:
+        """Call a function on the check's tasks, and if it cannot take them on the file's own."""
+
+        def attempt(task: Callable[[], Any] | None = None) -> Verdict:
+            function = usercode.current().algorithm(f"{self._file}:{name}")
+            for value in bytecode.reached(getattr(function, "original", function)):
+                if callable(value) and str(getattr(value, "__module__", "")).startswith(_OURS):
+                    return _borrowed(value.__name__)
+            return check_function(function, standard, self._request, task)
+
+        found, own_task = self._limited(attempt), _TASK_ID.search(self._script.text)
+        if found.checked or not own_task or (standard and (standard.plans or standard.evaluates)):
+            return found
+        again = self._limited(partial(attempt, partial(old_api.make, own_task[1])))
+        return again if again.checked else found
+
+    def _limited(self, attempt: Callable[[], Verdict]) -> Verdict:
         try:
             with programs.time_limit(self._seconds):
-                function = usercode.current().algorithm(f"{self._file}:{name}")
-                for value in bytecode.reached(getattr(function, "original", function)):
-                    if callable(value) and str(getattr(value, "__module__", "")).startswith(_OURS):
-                        return _borrowed(value.__name__)
-                return check_function(function, standard, self._request)
+                return attempt()
         except InputError as error:
             return not_checked(f"It could not be run: {error}")
         except programs.OutOfTime as late:
             return not_checked(str(late))
 
-    def _defines(self, name: str) -> bool:
-        return any(name.partition(".")[0] in s.binds for s in self._script.statements)
-
     def _definitions(self, standard: Standard | None, only_named: bool = False) -> Verdict | None:
         """The verdict on the functions and classes that may be this method, or any method."""
         names = list(dict.fromkeys(self._algorithms()))
         if standard is None:
-            planners = [s for s in STANDARDS.values() if s.update == "sweep"]
-            asked = {n: next((s for s in planners if _is_named_as(n, s)), None) for n in names}
+            planners = [standard for standard in STANDARDS.values() if standard.plans]
+            asked = {n: next((s for s in planners if s.is_named(n)), None) for n in names}
         else:
-            named = [name for name in names if _is_named_as(name, standard)]
-            asked = dict.fromkeys(named if named or only_named else names, standard)
+            # A function that is named after another method is no attempt at this one.
+            unnamed = [n for n in names if not any(s.is_named(n) for s in STANDARDS.values())]
+            named = list(filter(standard.is_named, names))
+            asked = dict.fromkeys(named if named or only_named else unnamed, standard)
         verdicts = [(name, self._call(name, as_what)) for name, as_what in asked.items()]
         checked = [(name, found) for name, found in verdicts if found.checked]
-        if standard and checked and not any(_is_named_as(name, standard) for name, _ in checked):
-            checked = [
-                max(checked, key=lambda pair: pair[1].passed)
-            ]  # The others are other methods.
+        if standard and checked and not standard.is_named(checked[0][0]):
+            checked = [max(checked, key=lambda pair: pair[1].passed)]
         return _together(checked or verdicts[:1], always_name=True) if verdicts else None
 
     def _algorithms(self) -> Iterator[str]:
-        """The functions and classes that may play or plan, without the parts that they call."""
-        nodes = {
-            s: s.node
-            for s in self._script.statements
-            if isinstance(s.node, ast.FunctionDef | ast.ClassDef)
-        }
-        for statement, node in nodes.items():
-            is_named = any(
-                re.search(pattern, node.name, re.IGNORECASE) for pattern in _NAMES.values()
-            )
-            arguments = {role(a.arg) for a in ast.walk(node) if isinstance(a, ast.arg)}
-            is_agent = isinstance(node, ast.ClassDef) and "reward" in arguments
-            plays = {"step", "P"} & statement.uses.attributes or "P" in arguments
-            is_part = isinstance(node, ast.FunctionDef) and "state" in arguments
-            is_test = re.search("test|play|render|show|plot|visual", node.name, re.IGNORECASE)
-            if (is_named or is_agent or plays) and not (is_part or is_test):
+        """The functions, classes and methods that may train or plan, without their parts."""
+        for statement in self._script.statements:
+            node = statement.node
+            if not isinstance(node, ast.FunctionDef | ast.ClassDef):
+                continue
+            roles = {role(part.arg) for part in ast.walk(node) if isinstance(part, ast.arg)}
+            works = bool({"step", "P"} & (statement.uses.attributes | roles))
+            if isinstance(node, ast.FunctionDef):
+                if _is_whole(node) and (works or _is_named(node.name)):
+                    yield node.name
+                continue
+            methods = [m for m in node.body if isinstance(m, ast.FunctionDef)]
+            whole = [m.name for m in methods if _is_whole(m) and _is_named(m.name) and works]
+            yield from (f"{node.name}.{method}" for method in whole)
+            if not whole and (works or "reward" in roles or _is_named(node.name)):
                 yield node.name
 
     def _planner(self, standard: Standard) -> Verdict:
         """The verdict on a planner that is a function, or else that is the file's own top level."""
         defined = self._definitions(standard)
-        names = [
-            name for s in self._script.statements for name in sorted(s.binds) if role(name) == "V"
-        ]
-        if (defined and defined.checked) or not names or standard.evaluates:
-            return defined or not_checked(
-                f"No function in it looks like {standard.label}; name one."
-            )
-        discounts = {
-            name for s in self._script.statements for name in s.binds if role(name) == "gamma"
-        }
+        tables = [name for name in self._names if role(name) == "V"]
+        discounts = [name for name in self._names if role(name) == "gamma"]
+        if defined is not None:
+            return defined
+        if standard.evaluates or not (tables and discounts):
+            return not_checked("Put the planner in a function that takes env and gamma.")
 
         def top_level(env: Any, gamma: float) -> Any:
-            made = []
-            with old_api.making(lambda *_, **__: made.append(env) or env):  # type: ignore[func-returns-value]
-                variables = self._script.define(
-                    names[0], dict.fromkeys(discounts, gamma), trained=True
-                )
-            if not made or not discounts:
-                raise InputError("put the planner in a function that takes env and gamma")
-            return variables.get(names[0])
+            with old_api.making(lambda *_, **__: env):
+                constants = dict.fromkeys(discounts, gamma)
+                return self._script.define(tables[0], constants, trained=True).get(tables[0])
 
-        try:
-            with programs.time_limit(self._seconds):
-                return check_function(top_level, standard, Request())
-        except programs.OutOfTime as late:
-            return not_checked(str(late))
+        return self._limited(partial(check_function, top_level, standard, Request()))
 
     def _why_nothing(self) -> Verdict:
-        errors = [
-            f"It could not be run: SyntaxError in {source.describe_line(e.filename or '', e.lineno or 0)}"
-            for e in self._script.syntax_errors
-        ]
-        if errors := self._run.errors + errors:
-            return not_checked(errors[0])
+        unread = [(error.filename or "", error.lineno or 0) for error in self._script.syntax_errors]
+        if self._run.errors or unread:
+            errors = [f"It could not be run: SyntaxError{usercode.place(unread[:1])}"]
+            return not_checked((self._run.errors + errors)[0])
         if self._run.watcher.steps:
-            return not_checked("No table of values, an array or a dict, changed as it stepped.")
+            return not_checked("No array or dict of values changed while it called step.")
         return not_checked(
-            f"{NEVER_STEPS} It needs Gymnasium's, or a class of its own with reset() and "
-            f"step(action). To check one function, write {Path(self._file).name}:NAME."
+            f"{NEVER_STEPS} It needs one of Gymnasium's, or a class with reset() and "
+            f"step(action). To check one function, write {self._script.path.name}:NAME."
         )
 
 
-def _is_named_as(name: str, standard: Standard) -> bool:
-    pattern = _NAMES[standard.label if standard.update == "sweep" else standard.update]
-    return bool(re.search(pattern, name, re.IGNORECASE))
+def _is_named(name: str) -> bool:
+    return any(standard.is_named(name) for standard in STANDARDS.values())
+
+
+def _is_whole(function: ast.FunctionDef) -> bool:
+    """Whether a function may be a whole algorithm, and is neither one step of it nor its test."""
+    roles = {role(parameter.arg) for parameter in function.args.args}
+    return not (roles & {"state", "reward"} or _NOT_ALGORITHMS.search(function.name))
 
 
 def _borrowed(name: str) -> Verdict:

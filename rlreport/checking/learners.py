@@ -108,7 +108,7 @@ def identify(finding: Finding) -> Verdict:
     update = finding.updates[0]
     if update not in VISITS:
         return judge(finding, next(s for s in STANDARDS.values() if s.update == update))
-    controls = finding.experience.is_q and _behaviour(finding, None).is_guided
+    controls = finding.experience.is_q and bool(finding.given or finding.experience.epsilons)
     method = "mc_control" if controls else "mc_prediction"
     return judge(finding, standard_of(method, "every" if update == "every" else "first"))
 
@@ -350,18 +350,12 @@ def _notes(finding: Finding, replay: Replay) -> Iterator[str]:
         yield f"No episode was {'cut' if ended.any() else 'ended'}, so that was not tested."
     if rule.reading:
         yield "It changes the reward before it learns from it."
-    found = {"gamma": rule.gamma} | (
-        {"alpha": rule.first_alpha} if rule.schedule == "nothing" else {}
-    )
-    for setting, value in found.items():
-        variables = finding.loop.settings[setting]
-        if (
-            variables
-            and not finding.given
-            and not any(_is_close(value, v) for v in variables.values())
-        ):
-            name = next(reversed(variables))
-            yield f"Its variable {name} is {number(variables[name])}, but it uses {number(value, 4)}."
+    used = {"gamma": rule.gamma, "alpha": rule.first_alpha if rule.schedule == "nothing" else None}
+    for setting, value in used.items():
+        variables = {} if finding.given else finding.loop.settings[setting]
+        if value and variables and not any(_is_close(value, v) for v in variables.values()):
+            name, held = list(variables.items())[-1]
+            yield f"Its variable {name} is {number(held)}, but it uses {number(value, 4)}."
 
 
 def _is_close(found: float, wanted: float) -> bool:

@@ -66,6 +66,9 @@ class Exam:
     def verdict(self, standard: Standard) -> Verdict:
         """Whether it gives the values of that method on every task."""
         tables = [tasks.tangle(1), tasks.tangle(-1), tasks.corridor(), tasks.now_or_later()]
+        first, second = (self._answer(table).values for table in tables[:2])
+        if first is not None and np.any(first) and np.array_equal(first, second):  # type: ignore[arg-type]
+            raise InputError("it does not read the model that it is handed; let it take env or P")
         for table in [*tables, tasks.drift(1), tasks.drift(-1)]:
             if fault := self._fault(table):
                 return verdict(False, [f"This is not {standard.label}.", *fault])
@@ -90,7 +93,7 @@ class Exam:
         return []
 
     def _answer(self, table: Table) -> _Answer:
-        env = CheckEnv(table)
+        env = CheckEnv(tasks.environment(table))
         offered = dict(self._offered)
         if self._policy is not None:
             offered["policy"] = given_policy(self._policy, env, by_state=True)
@@ -112,7 +115,7 @@ class Exam:
     def _own_gamma(self) -> float:
         """The discount of a planner that takes none, from the value of a step before a prize."""
         values = self._answer(tasks.corridor()).values
-        gamma = 0.0 if values is None else (values[4] + 1) / values[5]
+        gamma = 0.0 if values is None else (values[4] + 1) / values[6]
         if self._policy is not None or not 0.1 < gamma <= 1:
             raise InputError("its discount is not known; give it a parameter called gamma")
         return float(gamma)
@@ -185,7 +188,7 @@ def _is_policy(table: Floats) -> bool:
     """Whether a table holds actions or their probabilities. No task here has such values."""
     if table.ndim == 1:
         return bool(np.isin(table, range(N_ACTIONS)).all())
-    return bool((table >= 0).all() and np.allclose(table[: tasks.END].sum(axis=1), 1))
+    return bool((table >= 0).all() and np.allclose(table[list(tasks.LIVE)].sum(axis=1), 1))
 
 
 def _backup(outcomes: list[Outcome], values: list[float], gamma: float) -> float:

@@ -64,11 +64,9 @@ def time_limit(seconds: float) -> Iterator[None]:
         left, clock = left - (0 if is_loading else now - clock), now
         users = [f for f in frames if bytecode.is_users_code(f.f_code)]
         is_watching = any(f.f_globals.get("__name__") == Watcher.__module__ for f in frames)
-        if left < 0 and not (is_loading or is_watching or over.is_set()):
-            if where := usercode.place([(f.f_code.co_filename, f.f_lineno) for f in users[::-1]]):
-                raise OutOfTime(
-                    f"It was still running{where} when its time ran out. --seconds gives more."
-                )
+        if left < 0 and users and not (is_loading or is_watching or over.is_set()):
+            where = usercode.place([(f.f_code.co_filename, f.f_lineno) for f in users[::-1]])
+            raise OutOfTime(f"Its time ran out{where}. --seconds gives it more.")
 
     def tick() -> None:
         while not over.wait(_TICK_SECONDS):

@@ -23,7 +23,7 @@ ONE_STEP = ("best", "taken", "mean", "state")
 VISITS = ("first", "every", "last")
 """The visits in an episode whose returns Monte Carlo uses. The last is a mistake."""
 
-FEWEST_EQUATIONS = 12
+FEWEST_EQUATIONS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -306,7 +306,7 @@ def _values_seen(experience: Experience, backwards: bool) -> tuple[Floats, Float
 
 
 def _allows(rule: Rule, old: Floats, new: Floats, target: Floats) -> Bools:
-    """Whether an alpha within the rule's bounds takes `old` to `new`. 32-bit floats are admitted."""
+    """Whether an alpha within the rule's bounds takes `old` to `new`, even in 32-bit floats."""
     ends = [old + alpha * (target - old) for alpha in rule.alphas]
     margin = 1e-6 * (abs(old) + abs(new)) + 2e-5 * rule.alphas[1] * (abs(target) + abs(old))
     return (np.minimum(*ends) - margin <= new) & (new <= np.maximum(*ends) + margin)  # type: ignore[no-any-return]

@@ -1,7 +1,7 @@
 """The small tasks on which a function is checked.
 
-Each has 16 states and 4 actions, as the usual FrozenLake has, and the last state is terminal. They
-are built so that each common mistake changes a number: outcomes are random, and states recur.
+Each has the 16 states, the 4 actions and the terminal states of the usual FrozenLake. They are
+built so that each common mistake changes a number: outcomes are random, and states recur.
 """
 
 import random
@@ -21,6 +21,8 @@ Table = dict[int, dict[int, list[Outcome]]]
 
 N_STATES, N_ACTIONS = 16, 4
 END = N_STATES - 1
+LIVE = (0, 1, 2, 3, 4, 6, 8, 9, 10, 13, 14)
+"""The states that are not terminal."""
 
 
 class CheckEnv(GymEnv):
@@ -29,12 +31,7 @@ class CheckEnv(GymEnv):
     It ignores the seeds that are given to `reset`, so its episodes always vary.
     """
 
-    def __init__(
-        self, table: Table, watcher: Watcher | None = None, one_flag: bool = False
-    ) -> None:
-        start = (np.arange(N_STATES) != END) / END
-        env = ModelEnv(MDP.from_table(table, start), max_steps=1_000, seed=0)
-        env.P = table
+    def __init__(self, env: Any, watcher: Watcher | None = None, one_flag: bool = False) -> None:
         super().__init__(env, old=False)
         self.model = None  # Our own learners would run on the model, where no step can be seen.
         self._watcher, self._one_flag = watcher, one_flag
@@ -59,17 +56,25 @@ class CheckEnv(GymEnv):
         )
 
 
-def tangle(sign: int = 1, size: int = END) -> Table:
+def environment(table: Table) -> ModelEnv:
+    """An environment that samples a table, and has it as `P`."""
+    start = np.isin(range(N_STATES), LIVE) / len(LIVE)
+    env = ModelEnv(MDP.from_table(table, start), max_steps=1_000, seed=0)
+    vars(env).update(P=table, nrow=4, ncol=4)
+    return env
+
+
+def tangle(sign: int = 1) -> Table:
     """States that all lead to each other. One step in eight ends the episode.
 
     The best action differs by state, and each lists one next state twice. Every reward has the
     given sign. A state that has a lower number is more often visited.
     """
-    draw = random.Random(size)
+    draw = random.Random(0)
 
     def outcomes(state: int, action: int) -> list[Outcome]:
         pay = 2.0 + draw.randrange(8) + state % 4
-        usual, other = (state + 1 + action) % min(size, 5), draw.randrange(size)
+        usual, other = (state + 1 + action) % 5, draw.choice(LIVE)
         return [
             (0.5, usual, sign * pay, False),
             (0.25, other, sign * (pay + 2), False),
@@ -77,7 +82,7 @@ def tangle(sign: int = 1, size: int = END) -> Table:
             (0.125, usual, sign * (pay + 1), False),
         ]
 
-    return _filled(size, outcomes)
+    return _filled(len(LIVE), outcomes)
 
 
 def corridor() -> Table:
@@ -89,22 +94,24 @@ def corridor() -> Table:
     def outcomes(state: int, action: int) -> list[Outcome]:
         if action != 1:
             return [(1.0, END, 1.0 - action / 4, True)]
-        return [(1.0, state + 1, -1.0, False)] if state < 5 else [(1.0, END, 50.0, True)]
+        return [(1.0, LIVE[state + 1], -1.0, False)] if state < 5 else [(1.0, END, 50.0, True)]
 
     return _filled(6, outcomes)
 
 
 def now_or_later() -> Table:
-    """States that pay from 4 to 17 now, or 1 now and 10 a step later. Gamma decides which is best."""
+    """States that pay a sum now, or 1 now and 10 a step later. Gamma decides which is best."""
 
     def outcomes(state: int, action: int) -> list[Outcome]:
         if state == 0:
             return [(1.0, END, 10.0 - action, True)]
         return (
-            [(1.0, 0, 1.0, False)] if action == 2 else [(1.0, END, 4.5 + state - action / 8, True)]
+            [(1.0, 0, 1.0, False)]
+            if action == 2
+            else [(1.0, END, 4.5 + state / 2 - action / 8, True)]
         )
 
-    return _filled(14, outcomes)
+    return _filled(len(LIVE), outcomes)
 
 
 def drift(sign: int) -> Table:
@@ -124,7 +131,7 @@ def drift(sign: int) -> Table:
 def with_live_ends(table: Table) -> Table:
     """The task with its episodes ending in state 0, which also has moves, as in Blackjack."""
     return _filled(
-        END, lambda s, a: [(p, 0 if end else s2, r, end) for p, s2, r, end in table[s][a]]
+        len(LIVE), lambda s, a: [(p, 0 if end else s2, r, end) for p, s2, r, end in table[s][a]]
     )
 
 
@@ -139,10 +146,10 @@ def mixed_policy() -> NDArray[Any]:
 
 
 def _filled(size: int, outcomes: Callable[[int, int], list[Outcome]]) -> Table:
-    """A table whose first `size` states have these outcomes. The others end at once."""
+    """A table whose first `size` live states have these outcomes. The others end at once."""
     return {
         state: {
-            action: outcomes(state, action) if state < size else [(1.0, END, 0.0, True)]
+            action: outcomes(state, action) if state in LIVE[:size] else [(1.0, END, 0.0, True)]
             for action in range(N_ACTIONS)
         }
         for state in range(N_STATES)

@@ -1,5 +1,6 @@
 """What a check is asked, and what it answers."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -16,24 +17,38 @@ class Standard(NamedTuple):
     Attributes:
         label: Its name in text.
         update: `sweep` for a planner, and otherwise a `rules.Rule`'s update.
+        names: A pattern for the names that people give to its function.
         evaluates: Whether it finds the values of a given policy.
     """
 
     label: str
     update: str
+    names: str
     evaluates: bool = False
 
+    @property
+    def plans(self) -> bool:
+        """Whether it reads the model, and takes no steps."""
+        return self.update == "sweep"
+
+    def is_named(self, name: str) -> bool:
+        """Whether a function, a class or a `Class.method` is named after this method."""
+        return bool(re.search(self.names, name.rpartition(".")[2], re.IGNORECASE))
+
+
+_MC = "((?<![a-z])mc|monte_?carlo)"
+_PREDICTS = "(predict|eval|estimat)"
 
 STANDARDS = {
-    "mc_control": Standard("MC control", "first"),
-    "mc_prediction": Standard("MC prediction", "first", evaluates=True),
-    "td_prediction": Standard("TD(0)", "state", evaluates=True),
-    "sarsa": Standard("SARSA", "taken"),
-    "expected_sarsa": Standard("Expected SARSA", "mean"),
-    "q_learning": Standard("Q-learning", "best"),
-    "value_iteration": Standard("value iteration", "sweep"),
-    "policy_iteration": Standard("policy iteration", "sweep"),
-    "policy_evaluation": Standard("policy evaluation", "sweep", evaluates=True),
+    "mc_control": Standard("MC control", "first", f"{_MC}(?!.*{_PREDICTS})"),
+    "mc_prediction": Standard("MC prediction", "first", f"{_MC}.*{_PREDICTS}", evaluates=True),
+    "td_prediction": Standard("TD(0)", "state", f"td_?(0|zero|{_PREDICTS})", evaluates=True),
+    "sarsa": Standard("SARSA", "taken", "^(?!.*(exp|max|lambda|n_?step)).*sarsa"),
+    "expected_sarsa": Standard("Expected SARSA", "mean", "exp.*sarsa"),
+    "q_learning": Standard("Q-learning", "best", "^(?!.*(double|deep)).*(q_?learn|sarsa_?max)"),
+    "value_iteration": Standard("value iteration", "sweep", "value_?iter"),
+    "policy_iteration": Standard("policy iteration", "sweep", "policy_?iter"),
+    "policy_evaluation": Standard("policy evaluation", "sweep", "policy_?eval", evaluates=True),
 }
 
 

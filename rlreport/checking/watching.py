@@ -31,7 +31,7 @@ SECONDS = 1.5
 """The processor time after which a slow loop has been watched for long enough."""
 
 _HURRIED_STEPS = 5_000
-_LONGEST_EPISODE = 200
+_LONG_EPISODE = 200
 _NOISE = 0.1
 _OUR_LEARNERS = ("running.py", "td.py", "montecarlo.py")
 
@@ -167,7 +167,9 @@ class Watcher:
         if self._length == 1 or self._random.random() < 0.75:
             reward = float(reward) + self._random.uniform(0, -_NOISE if reward < 0 else _NOISE)
         early = False
-        if not (ended or cut) and self._length in (self._stop_at, _LONGEST_EPISODE):
+        if not (ended or cut) and (
+            self._length == self._stop_at or self._length % _LONG_EPISODE == 0
+        ):
             cut = self._next_is_cut and self._cuts and not one_flag
             ended = early = not cut
             self._next_is_cut = not self._next_is_cut

@@ -16,7 +16,7 @@ from rlreport.support import validation
 from rlreport.support.seeding import seeded_globals
 from rlreport.usercode import bytecode, source
 from rlreport.usercode.inputs import InputLog, Inputs, changed, is_users
-from rlreport.usercode.scripts import Script
+from rlreport.usercode.scripts import Script, read_script
 
 
 class _Loaded(NamedTuple):
@@ -120,7 +120,7 @@ class UserCode:
         if not path.is_file():
             raise InputError(f"there is no file {name} in {self.folder}")
         self._log.add_file(path)
-        return Script(path)
+        return read_script(path)
 
     def module(self, name: str) -> ModuleType:
         """Import a module, which may be the user's or an installed one."""

@@ -5,7 +5,7 @@ import dis
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -44,9 +44,11 @@ class Script:
         syntax_errors: The error of each cell that is left out because it is not Python.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.statements, self.syntax_errors = _statements(source.text_of(path), str(path))
+    def __init__(self, path: Path, text: str) -> None:
+        self.path, self.text = path, text
+        self.statements, self.syntax_errors = _statements(text, str(path))
+        self._analysis = cache(self._analyse)
+        self._modules = {name for s in self.statements if _is_import(s) for name in s.binds}
 
     def new_module(self) -> ModuleType:
         """An empty module to run it in. Its neighbours and its package become importable."""
@@ -84,15 +86,15 @@ class Script:
             trained: Whether to run the training too, where it changes something that is needed.
         """
         variables = vars(self.new_module())
-        needed = self._needs([name], lambda s: trained or not self.trains(s, name))
+        needed, training, changes = self._analysis(name, trained)
         defined_at = max((i for i, s in enumerate(self.statements) if name in s.binds), default=-1)
         past_training = past_use = False
         for index, statement in enumerate(self.statements):
-            trains = self.trains(statement, name) and name not in statement.binds
+            trains = statement in training
             is_use = trains and index > defined_at and name in self._needs(statement.uses.reads)
             past_training |= trains
             past_use |= is_use and not trained
-            is_needed = bool(self._changes(statement) & needed) or _imports_all(statement)
+            is_needed = bool(changes[statement] & needed) or _imports_all(statement)
             if (trains and not trained) or past_use or statement.for_main:
                 is_plain = not trains or (isinstance(statement.node, ast.Assign) and not is_use)
                 wanted = is_plain and bool(statement.binds & needed - variables.keys())
@@ -117,12 +119,24 @@ class Script:
         sources = [s for s in self.statements if s.binds & reached and not s.calls]
         return name in reached or any("step" in s.uses.attributes for s in [statement, *sources])
 
+    def _analyse(
+        self, name: str, trained: bool
+    ) -> tuple[set[str], set[Statement], dict[Statement, set[str]]]:
+        """The names that `name` needs, the statements that train, and what each one changes."""
+        training = {s for s in self.statements if self.trains(s, name) and name not in s.binds}
+        changes = {statement: self._changes(statement) for statement in self.statements}
+        needed, waiting = {name}, [s for s in self.statements if trained or s not in training]
+        while found := [s for s in waiting if changes[s] & needed]:
+            waiting = [s for s in waiting if s not in found]
+            needed.update(*(s.uses.reads for s in found))
+        return needed, training, changes
+
     def _needs(
         self, names: Iterable[str], counts: Callable[[Statement], bool] = lambda s: True
     ) -> set[str]:
         """These names, and all that is read by the statements that make them, if those count."""
         needed, waiting = set(names), list(self.statements)
-        while found := [s for s in waiting if (s.binds | s.alters) & needed]:
+        while found := [s for s in waiting if (s.binds | s.alters - self._modules) & needed]:
             waiting = [s for s in waiting if s not in found]
             needed.update(*(s.uses.reads for s in found if counts(s)))
         return needed
@@ -135,11 +149,17 @@ class Script:
             for other in self.statements:
                 if isinstance(other.node, _DEFINITIONS) and other.binds & reached:
                     changed |= other.uses.sets | (_altered(other.node) & other.uses.reads)
-        modules = (s.binds for s in self.statements if _is_import(s) and s is not statement)
-        return changed.difference(*modules) | statement.binds
+        return changed - self._modules | statement.binds
 
 
-@lru_cache(maxsize=64)
+def read_script(path: Path) -> Script:
+    """The file as it is now. A study loads it for every run, so an unchanged one is kept."""
+    return _kept_script(path, source.text_of(path))
+
+
+_kept_script = lru_cache(maxsize=64)(Script)
+
+
 def _statements(text: str, file: str) -> tuple[list[Statement], list[SyntaxError]]:
     nodes, errors = source.parse(text, file)
     lazy_annotations = any(vars(node).get("module") == "__future__" for node in nodes)

@@ -47,7 +47,10 @@ def variables(frames: list[FrameType]) -> list[Variable]:
     seen: set[int] = set()
     for frame in reversed(frames):
         if frame.f_locals is not frame.f_globals:
-            found += _inside(frame, dict(frame.f_locals), "", seen, _DEPTH)
+            items = dict(frame.f_locals)
+            if not is_users_code(frame.f_code):  # A library may hold a table, or the user's agent.
+                items = {k: v for k, v in items.items() if not isinstance(v, int | float | dict)}
+            found += _inside(frame, items, "", seen, _DEPTH)
         if is_users_code(frame.f_code) and id(frame.f_globals) not in seen:
             seen.add(id(frame.f_globals))
             # Jupyter keeps earlier results in names that start with an underscore.
@@ -98,5 +101,6 @@ def _is_whole_table(item: Any, items: Any) -> bool:
 
 def _has_users_attributes(value: Any) -> bool:
     kind = type(value)
-    is_record = kind.__name__ in ("Namespace", "SimpleNamespace") or is_dataclass(kind)
+    is_ours = kind.__module__.startswith("rlreport.")
+    is_record = kind.__name__.endswith("Namespace") or (is_dataclass(kind) and not is_ours)
     return (is_record or bool(methods_of(kind))) and hasattr(value, "__dict__")

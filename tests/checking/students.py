@@ -10,7 +10,7 @@ def choose(row, epsilon, explore="all"):
     greedy = int(np.argmax(row))
     if explore == "inverted":
         return greedy if random.random() < epsilon else random.randrange(len(row))
-    if random.random() >= epsilon or explore == "never":
+    if explore != "always" and (random.random() >= epsilon or explore == "never"):
         return greedy
     if explore == "others":
         return random.choice([a for a in range(len(row)) if a != greedy])
@@ -58,8 +58,8 @@ def dictionary_q_learning(env, y, eps, lr, n_episodes, seed=None):
             if rng.random() < eps:
                 a = env.action_space.sample()
             s2, r, terminated, truncated, _ = env.step(a)
-            Q[s, a] *= 1 - lr
-            Q[s, a] += lr * (r + y * (not terminated) * max(Q[s2, b] for b in actions))
+            target = r + y * (not terminated) * max(Q[s2, b] for b in actions)
+            Q[s, a] = (1 - lr) * Q[s, a] + lr * target
             s, returns[-1] = s2, returns[-1] + r
             if terminated or truncated:
                 break
@@ -195,4 +195,18 @@ def scheduled(env, gamma, episodes, min_epsilon, max_epsilon, decay_rate, lr=0.5
             if terminated:
                 break
             s = s2
+    return Q
+
+
+def with_schedules(env, gamma, alpha, epsilon, episodes, *, alphas, epsilons):
+    Q, N = np.zeros((2, env.observation_space.n, env.action_space.n))
+    for k in range(episodes):
+        s, done = env.reset()[0], False
+        while not done:
+            a = choose(Q[s], epsilons(epsilon, k))
+            s2, r, terminated, truncated, _ = env.step(a)
+            N[s, a] += 1
+            target = r + gamma * Q[s2].max() * (not terminated)
+            Q[s, a] += alphas(alpha, k, N[s, a]) * (target - Q[s, a])
+            s, done = s2, terminated or truncated
     return Q

@@ -1,3 +1,4 @@
+import random
 import re
 from functools import partial
 
@@ -33,7 +34,7 @@ def without_discount(function, **switches):
 
 @pytest.mark.parametrize("method", AHEAD)
 @pytest.mark.parametrize(
-    "style", [{}, {"explore": "others"}, {"start": 50.0}, {"start": "random"}], ids=str
+    "style", [{"start": "random"}, {"explore": "others", "start": 50.0}], ids=str
 )
 def test_right_td_control_passes_in_any_style(method, style):
     verdict = rlreport.check(partial(td_control, ahead=AHEAD[method], **style), method)
@@ -79,11 +80,11 @@ def test_other_right_code_passes(function, method, options):
         (q_learning, "sarsa", ["which is Q-learning"]),
         (q_learning, "expected_sarsa", ["which is Q-learning"]),
         (partial(td_control, ahead="mean"), "sarsa", ["which is Expected SARSA"]),
-        (partial(q_learning, stop="never"), "q_learning", ["past an end"]),
-        (partial(sarsa, stop="never"), "sarsa", ["past an end"]),
+        (partial(q_learning, stop="never", start=5.0), "q_learning", ["past an end"]),
+        (partial(sarsa, stop="never", start="random"), "sarsa", ["past an end"]),
         (partial(q_learning, stop="done"), "q_learning", ["cut is taken for an end"]),
         (partial(sarsa, stop="done"), "sarsa", ["cut is taken for an end"]),
-        (partial(sarsa, stop="never"), "q_learning", ["which is SARSA", "past an end"]),
+        (partial(sarsa, stop="never"), "q_learning", ["which is SARSA"]),
         (without_discount(td_control, ahead="best"), "q_learning", ["no discount"]),
         (partial(q_learning, explore="inverted"), "q_learning", ["epsilon is inverted"]),
         (partial(mc_control, explore="inverted"), "mc_control", ["epsilon is inverted"]),
@@ -91,20 +92,18 @@ def test_other_right_code_passes(function, method, options):
         (partial(mc_control, count="every"), "mc_control", ["every-visit"]),
         (without_discount(mc_control), "mc_control", ["no discount"]),
         (partial(mc_prediction, count="last"), "mc_prediction", ["the last visit"]),
-        (partial(td_prediction, stop="never"), "td_prediction", ["past an end"]),
         (partial(td_prediction, stop="done"), "td_prediction", ["cut is taken for an end"]),
-        (partial(value_iteration, flaw="past end"), "value_iteration", ["past an end"]),
         (partial(value_iteration, flaw="first outcome"), "value_iteration", ["first outcome"]),
         (partial(value_iteration, flaw="rises"), "value_iteration", ["no abs"]),
         (partial(value_iteration, flaw="falls", in_place=False), "value_iteration", ["no abs"]),
         (without_discount(value_iteration), "value_iteration", ["no discount"]),
         (partial(policy_iteration, flaw="rises"), "policy_iteration", ["no abs"]),
         (partial(policy_iteration, flaw="falls"), "policy_iteration", ["no abs"]),
-        (partial(policy_evaluation, flaw="past end"), "policy_evaluation", ["past an end"]),
         # Unknown mistakes fail too, and are given no name.
         (partial(td_control, ahead="worst"), "q_learning", []),
         (partial(td_control, ahead="another"), "sarsa", []),
         (partial(q_learning, explore="never"), "q_learning", []),
+        (partial(q_learning, explore="always"), "q_learning", []),
         (partial(q_learning, explore="not the last"), "q_learning", []),
         (partial(td_prediction, form="ignored"), "td_prediction", []),
         (partial(value_iteration, flaw="floor of 0"), "value_iteration", []),
@@ -115,7 +114,7 @@ def test_other_right_code_passes(function, method, options):
 )
 def test_wrong_code_fails_and_known_mistakes_are_named(function, method, mistakes):
     verdict = rlreport.check(function, method)
-    assert not verdict.passed
+    assert verdict.result == "failed", verdict.message
     assert not verdict
     named = re.findall(r"Known mistake: (.*)", verdict.message)
     assert len(named) == len(mistakes), verdict.message
@@ -126,47 +125,109 @@ def test_wrong_code_fails_and_known_mistakes_are_named(function, method, mistake
     ("function", "method"),
     [
         (partial(q_learning, stop="never"), "q_learning"),
-        (partial(mc_control, count="last"), "mc_control"),
+        (partial(sarsa, stop="never"), "sarsa"),
+        (partial(td_prediction, stop="never"), "td_prediction"),
+        (partial(value_iteration, flaw="past end"), "value_iteration"),
+        (partial(policy_evaluation, flaw="past end"), "policy_evaluation"),
+    ],
+)
+def test_to_rely_on_a_terminal_state_s_zeros_is_a_note(function, method):
+    verdict = rlreport.check(function, method)
+    assert verdict.passed, verdict.message
+    assert ["Blackjack" in note for note in verdict.notes] == [True]
+
+
+def test_a_note_fails_only_a_strict_check_and_hides_no_mistake():
+    relying = partial(q_learning, stop="never")
+    assert rlreport.check(relying, "q_learning", strict=True).result == "failed"
+    assert rlreport.check(q_learning, "q_learning", strict=True).passed
+    assert (
+        "never explores" in rlreport.check(partial(relying, explore="never"), "q_learning").message
+    )
+
+
+def value_of(working):
+    return eval(working.replace("×", "*").replace("^", "**").replace("−", "-"))
+
+
+@pytest.mark.parametrize(
+    ("function", "method"),
+    [
+        (partial(q_learning, stop="done"), "q_learning"),
+        (without_discount(mc_control), "mc_control"),
     ],
 )
 def test_the_arithmetic_of_a_failure_gives_the_number_that_it_claims(function, method):
     message = rlreport.check(function, method).message
-    episodes, found, right = re.search(
-        r"After (\d+) .*? = (\S+)\. .* gives (\S+)\.", message
-    ).groups()
-    working, result = re.search(r"\] = (.* × .*) = (\S+)", message).groups()
-    assert int(episodes) <= 5
-    assert eval(working.replace("×", "*").replace("^", "**")) == pytest.approx(float(result), 1e-5)
-    assert float(result) == float(right) != float(found)
+    episode, found = re.search(r"(?s)In episode (\d+).* to (\S+), but", message).groups()
+    working, right = re.search(r"\] = (.* × .*) = (\S+)", message).groups()
+    assert int(episode) <= 10
+    assert value_of(working) == pytest.approx(value_of(right), 1e-4)
+    assert value_of(found) != pytest.approx(value_of(right), 1e-3)
 
 
 def test_a_planner_s_failure_shows_the_backup_of_the_true_values():
-    message = rlreport.check(partial(value_iteration, flaw="past end"), "value_iteration").message
+    wrong = partial(value_iteration, flaw="first outcome")
+    message = rlreport.check(wrong, "value_iteration").message
     sums = re.findall(r"action \d: (.*) = (\S+)", message)
-    assert len(sums) == 3
+    assert len(sums) == 4
     for working, result in sums:
-        assert eval(working.replace("×", "*")) == pytest.approx(float(result), 1e-5)
+        assert value_of(working) == pytest.approx(float(result), 1e-5)
     assert f"where the value is {max(float(result) for _, result in sums):.6g}" in message
+
+
+def test_with_no_method_the_verdict_says_which_it_is_and_shows_as_text():
+    assert repr(rlreport.check(sarsa)) == "This is SARSA, with α = 0.4, γ = 0.9, and ε = 0.3."
+    assert "every-visit MC control" in str(rlreport.check(partial(mc_control, count="every")))
+    assert "value iteration" in str(rlreport.check(value_iteration))
+    assert rlreport.check(partial(td_control, ahead="worst")).result == "not checked"
 
 
 def test_usual_parameter_names_are_known_and_others_are_an_option():
     names = {"gamma": "y"}
     assert rlreport.check(students.dictionary_q_learning, "q_learning", names=names).passed
-    with pytest.raises(InputError, match=r"no parameter for gamma.*--name gamma="):
+    with pytest.raises(InputError, match=r"no value for 'y'.*--name SETTING=y"):
         rlreport.check(students.dictionary_q_learning, "q_learning")
 
 
-def test_schedules_are_switched_off_unless_the_user_sets_them():
-    decaying = partial(students.yielding_q_learning, epsilon_decay=0.99)
-    assert rlreport.check(decaying, "q_learning").passed
-    verdict = rlreport.check(decaying, "q_learning", settings={"epsilon_decay": 0.99})
-    assert "does not act epsilon-greedily" in verdict.message
+@pytest.mark.parametrize(
+    ("alphas", "epsilons", "said"),
+    [
+        (
+            lambda alpha, k, n: alpha / n**0.6,
+            lambda eps, k: eps,
+            "α falling from 0.4 with the visits",
+        ),
+        (
+            lambda alpha, k, n: alpha * 0.998**k,
+            lambda eps, k: eps - k / 4000,
+            "α falling from 0.4,",
+        ),
+        (lambda alpha, k, n: alpha, lambda eps, k: eps / (1 + k / 20), "ε falling"),
+    ],
+)
+def test_any_usual_schedule_passes(alphas, epsilons, said):
+    learn = partial(students.with_schedules, alphas=alphas, epsilons=epsilons)
+    verdict = rlreport.check(learn, "q_learning")
+    assert verdict.passed, verdict.message
+    assert said in verdict.message
 
 
-def test_a_schedule_may_be_given_by_its_ends_and_does_not_hide_a_mistake():
+@pytest.mark.parametrize(
+    ("alphas", "epsilons"),
+    [
+        (lambda alpha, k, n: alpha * random.random(), lambda eps, k: eps),
+        (lambda alpha, k, n: alpha / 4, lambda eps, k: eps),
+        (lambda alpha, k, n: alpha, lambda eps, k: eps / 3),
+    ],
+)
+def test_a_setting_that_is_neither_kept_nor_lowered_with_time_fails(alphas, epsilons):
+    learn = partial(students.with_schedules, alphas=alphas, epsilons=epsilons)
+    assert rlreport.check(learn, "q_learning").result == "failed"
+
+
+def test_a_schedule_may_be_given_by_its_ends():
     assert rlreport.check(students.scheduled, "q_learning").passed
-    wrong = partial(students.scheduled, stop="never")
-    assert "past an end" in rlreport.check(wrong, "q_learning").message
 
 
 def test_a_planner_may_return_q_and_have_a_loose_threshold_and_few_sweeps_by_default():
@@ -183,43 +244,67 @@ def test_a_planner_may_return_q_and_have_a_loose_threshold_and_few_sweeps_by_def
     assert not rlreport.check(plan, "value_iteration", settings={"max_iterations": 5}).passed
 
 
-def test_episodes_played_after_training_are_named_as_a_cause():
-    def learn_and_test(env, gamma, epsilon, alpha, episodes):
-        Q = q_learning(env, gamma, epsilon, alpha, episodes)
-        for _ in range(10):
+@pytest.mark.parametrize(("greedy_gamma", "result"), [(None, "passed"), (1.0, "failed")])
+def test_a_planner_s_policy_may_come_first_and_is_judged_too(greedy_gamma, result):
+    def plan(env, gamma):
+        V = value_iteration(env, gamma)[0]
+        rows = [students.lookahead(env, s, V, greedy_gamma or gamma, "") for s in range(env.nS)]
+        return np.argmax(rows, axis=1), V
+
+    assert rlreport.check(plan, "value_iteration").result == result
+
+
+def test_episodes_in_which_nothing_changes_are_tests_of_the_policy():
+    def learn_and_test(env, gamma, epsilon, episodes):
+        Q = mc_control(env, gamma, epsilon, episodes)
+        for _ in range(300):
             students.play(env, lambda state: Q[state].argmax())
         return Q
 
-    assert "played 1,010" in rlreport.check(learn_and_test, "q_learning").message
+    assert rlreport.check(learn_and_test, "mc_control").passed
+
+
+@pytest.mark.parametrize(("count", "result"), [("first", "passed"), ("last", "failed")])
+def test_means_may_be_worked_out_at_the_end(count, result):
+    def predict(env, policy, gamma, episodes):
+        returns = {}
+        for _ in range(episodes):
+            states, _, rewards, *_ = zip(*students.play(env, policy), strict=True)
+            for state, G in students.counted_returns(states, rewards, gamma, count):
+                returns.setdefault(state, []).append(G)
+        return {state: np.mean(values) for state, values in returns.items()}
+
+    assert rlreport.check(predict, "mc_prediction").result == result
+
+
+def test_the_table_that_is_returned_must_be_the_one_that_was_trained():
+    def halved(env, gamma, epsilon, alpha, episodes):
+        return q_learning(env, gamma, epsilon, alpha, episodes) / 2
+
+    verdict = rlreport.check(halved, "q_learning")
+    assert verdict.result == "failed"
+    assert "gives back" in verdict.message
+
+
+def test_a_budget_of_its_own_does_not_hold_up_the_check():
+    def endless(env, gamma, epsilon, alpha):
+        return q_learning(env, gamma, epsilon, alpha, 10**9)
+
+    assert rlreport.check(endless, "q_learning").passed
 
 
 def raises(env, **settings):
     return {}[7]
 
 
-def wrong_shape(env, **settings):
-    q_learning(env, 0.9, 0.3, 0.4, settings["episodes"])
-    return np.zeros(17)
-
-
 def never_plays(env, **settings):
-    return np.zeros((4, 3))
+    return np.zeros((16, 4))
 
 
 def ignores_the_end(env, **settings):
     env.reset()
     while True:
         env.step(0)
-
-
-def overruns(env, **settings):
-    return q_learning(env, 0.9, 0.3, 0.4, 10**9)
-
-
-def old_gym(env, **settings):
-    state = env.reset()
-    after, reward, done, info = env.step(0)
-    return state, after, reward, done, info
 
 
 def exits(env, **settings):
@@ -230,19 +315,15 @@ def exits(env, **settings):
     ("function", "cause"),
     [
         (raises, r"KeyError in test_check.py, line \d+"),
-        (wrong_shape, r"\(17,\)"),
         (never_plays, "never called step"),
-        (old_gym, r"old `gym`.*state, info = env.reset.*terminated, truncated, info = env.step"),
-        (ignores_the_end, r"terminated = True.*test_check.py, line \d+"),
-        (overruns, "far past"),
+        (ignores_the_end, "No array or dict"),
         (exits, r"test_check.py, line \d+"),
     ],
 )
-def test_code_that_does_not_run_fails_with_the_cause(function, cause):
+def test_code_that_does_not_run_is_not_checked(function, cause):
     verdict = rlreport.check(function, "q_learning")
-    assert not verdict.passed
+    assert (verdict.passed, verdict.result) == (False, "not checked")
     assert re.search(cause, verdict.message), verdict.message
-    assert "This is not" not in verdict.message
 
 
 def test_misuse_is_an_error_and_not_a_verdict():

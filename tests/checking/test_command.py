@@ -1,85 +1,163 @@
-import inspect
-
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from rlreport.cli import app
-from tests.checking import students
+from tests.usercode import shapes
+from tests.usercode.shapes import IMPORTS, LAKE, LOOP, SETTINGS, ZEROS, function
 
-RIGHT = f"""
-import random
+RIGHT = IMPORTS + "print('training...')\n" + function()
+SCRIPT = IMPORTS + LAKE + ZEROS + SETTINGS + LOOP
+CUT_ENDS = "(0 if ended else", "(0 if ended or cut else"
+OWN_TASK = """
 import numpy as np
-print("training...")
-{inspect.getsource(students.choose)}
-{inspect.getsource(students.yielding_q_learning).replace("yielding_q_learning", "learn")}
+from collections import defaultdict
+class Ring:
+    class action_space:
+        sample = lambda: np.random.randint(3)
+    def reset(self):
+        self.place = 0
+        return [0, 0]
+    def step(self, action):
+        self.place = (self.place + action + 1) % 7
+        return list(divmod(self.place, 3)), -1, self.place == 6
+env, Q = Ring(), defaultdict(lambda: [0.0] * 3)
 """
-FILES = {
-    "right.py": RIGHT,
-    "=wrong.py": RIGHT.replace(" * (1 - terminated)", ""),
-    "crashes.py": "import os\ndef learn(env, **settings):\n    os._exit(0)\n",
-    "syntax.py": "def learn(env:\n",
-    "renamed.py": RIGHT.replace("alpha", "rate").replace("def learn", "def train"),
-}
+OWN_LOOP = shapes.for_old_gym(LOOP).replace("ended, _", "ended").replace("[s]", "[3 * s[0] + s[1]]")
+PLANNER = """
+V, gamma = np.zeros(16), 0.99
+for sweep in range(200):
+    for s, actions in env.P.items():
+        V[s] = max(sum(p * (r + gamma * V[t]) for p, t, r, _ in o) for o in actions.values())
+"""
+TWO_METHODS = (
+    IMPORTS
+    + function(head="first(env, gamma, alpha, epsilon, episodes)")
+    + shapes.as_sarsa(function(head="second(env, gamma, alpha, epsilon, episodes)"))
+    + function(
+        LAKE + "first(env, 0.9, 0.5, 0.3, 2000)\nsecond(env, 0.8, 0.1, 0.3, 10**7)", "main()"
+    )
+    + "\nif __name__ == '__main__':\n    main()"
+)
 
 
 @pytest.fixture
 def check(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, code in FILES.items():
-        (tmp_path / name).write_text(code, encoding="utf-8-sig", newline="\r\n")
-    return lambda *arguments: CliRunner().invoke(app, ["check", *arguments])
+
+    def run(arguments, code=RIGHT):
+        shapes.write(tmp_path, arguments.split()[0].replace("*", "right"), code)
+        return CliRunner().invoke(app, ["check", *arguments.split()])
+
+    return run
 
 
 @pytest.mark.parametrize(
-    ("arguments", "status", "said"),
+    ("arguments", "code", "status", "said"),
     [
-        ("right.py:learn --as q_learning", 0, "This is Q-learning"),
-        ("right.py:learn --as sarsa", 1, "which is Q-learning"),
-        ("right.py:learn --as q_learning --set epsilon_decay=0.9", 1, "not act epsilon-greedily"),
-        ("renamed.py:train --as q_learning --name alpha=rate", 0, "passed"),
-        ("renamed.py:train --as q_learning", 2, "--name alpha="),
-        ("right.py:lern --as q_learning", 2, "did you mean 'learn'"),
-        ("right.py:learn --as ppo", 2, "unknown method"),
-        ("right.py --as q_learning", 2, "--function"),
-        ("absent.py:learn --as q_learning", 2, "no file absent.py"),
-        ("right.py:learn --as q_learning --csv syntax.py", 2, "choose another name"),
+        ("hw.ipynb", shapes.NOTEBOOK, 0, "Q-learning, with α = 0.25, γ = 0.95, and ε = 0.2."),
+        ("a.py --as q_learning --strict", shapes.for_old_gym(SCRIPT), 0, "α = 0.25"),
+        ("a.py", SCRIPT + "    epsilon *= 0.999", 0, "ε falling from 0.2"),
+        ("a.py", SCRIPT.replace(*CUT_ENDS), 1, "a cut is taken for an end"),
+        ("a.py --as sarsa", SCRIPT, 1, "which is Q-learning"),
+        ("a.py --as q_learning", SCRIPT.replace("np.argmax", "np.argmin"), 1, "not greedy in"),
+        ("a.py --as q_learning", SCRIPT.replace("Q[s][a] +=", "Q[s2][a] +="), 1, "It set Q["),
+        ("a.py --strict", SCRIPT.replace("gamma * ", ""), 1, "gamma is 0.95, but it uses 1"),
+        (
+            "a.py",
+            SCRIPT.replace("        Q[s][a]", "        reward = reward or -1\n        Q[s][a]"),
+            0,
+            "changes the reward",
+        ),
+        (
+            "a.py",
+            SCRIPT.replace("(0 if ended else", "(")
+            .replace("FrozenLake", "Blackjack")
+            .replace(ZEROS, "Q = np.zeros((32, 11, 2, 2))\n"),
+            1,
+            "past an end",
+        ),
+        (
+            "a.py",
+            OWN_TASK + SETTINGS + OWN_LOOP.replace("[s2]", "[3 * s2[0] + s2[1]]"),
+            0,
+            "is Q-learning",
+        ),
+        ("a.py", TWO_METHODS, 0, "SARSA, with α = 0.1, γ = 0.8"),
+        ("a.py --as value_iteration", IMPORTS + LAKE + PLANNER, 0, "values of value iteration"),
+        ("a.py --as q_learning", IMPORTS + shapes.AGENT, 0, "Agent: This is Q-learning"),
+        ("course/week/a.py:learn", "from ..tools import np\n" + function(), 0, "is Q-learning"),
+        (
+            "a.py:learn --as q_learning --name alpha=rate",
+            RIGHT.replace("alpha", "rate"),
+            0,
+            "α = 0.4",
+        ),
+        ("a.py:learn --as q_learning", RIGHT.replace("alpha", "rate"), 2, "--name SETTING=rate"),
+        (
+            "a.py:learn --set go=true",
+            RIGHT.replace("episodes):\n    Q", "episodes, go):\n    Q"),
+            0,
+            "",
+        ),
+        ("a.py:lern --as q_learning", RIGHT, 2, "did you mean 'learn'"),
+        ("a.py --as q_learning", "import absent\nabsent.train()", 2, "No module named 'absent'"),
+        ("a.py:learn", "from rlreport.td import q_learning as learn", 2, "rlreport's own"),
+        ("a.py:learn --as ppo", RIGHT, 2, "unknown method"),
+        ("a.py:learn --csv a.py", RIGHT, 2, "choose another name"),
     ],
+    ids=lambda value: str(value)[:40].partition("\n")[0],
 )
-def test_the_exit_status_says_right_wrong_or_misused(check, arguments, status, said):
-    result = check(*arguments.split())
+def test_the_verdict_on_each_shape_of_file(check, arguments, code, status, said):
+    result = check(arguments, code)
     assert result.exit_code == status, result.output
     assert said in result.output
 
 
-def test_a_flag_may_be_set_as_in_a_study_file(check, tmp_path):
-    code = RIGHT + "def run(env, gamma, alpha, epsilon, episodes, quit=True):\n"
-    code += "    assert not quit\n"
-    code += (
-        "    yield from learn(env, gamma=gamma, alpha=alpha, epsilon=epsilon, episodes=episodes)\n"
-    )
-    (tmp_path / "flag.py").write_text(code, encoding="utf-8")
-    result = check("flag.py:run", "--as", "q_learning", "--set", "quit=false")
+def test_a_file_runs_in_a_copy_with_no_shell_and_no_prints(check, tmp_path, capfd):
+    code = f"""
+import os, subprocess, sys
+open("notes.txt", "w"); open(os.path.dirname(__file__) + "/more.txt", "w"); open("../up.txt", "w")
+os.system("echo > {tmp_path / "shell.txt"}")
+subprocess.run([sys.executable, "-c", "open({str(tmp_path / "program.txt")!r}, 'w')"])
+print("loud", file=sys.stderr)
+"""
+    result = check("course/a.py", code.replace("\\", "/") + SCRIPT)
     assert result.exit_code == 0, result.output
+    assert not list(tmp_path.rglob("*.txt"))
+    assert "loud" not in result.output + capfd.readouterr().err
 
 
-def test_a_class_gives_one_csv_whatever_its_files_do(check):
-    result = check("*.py:learn", "--as", "q_learning", "--csv", "marks.csv")
-    marks = pd.read_csv("marks.csv", index_col="file")
-    assert marks["result"].to_dict() == {
-        "'=wrong.py": "failed",
-        "crashes.py": "failed",
-        "renamed.py": "not checked",
-        "right.py": "passed",
-        "syntax.py": "failed",
+def test_a_class_gives_a_row_for_each_folder_and_method_whatever_its_files_do(check, tmp_path):
+    files = {
+        "=wrong": RIGHT.replace(*CUT_ENDS),
+        "crashes": "import os\ndef learn(env, **settings):\n    os._exit(0)\n",
+        "syntax": "def learn(env:\n",
+        "absent": None,
+        "right": RIGHT,
     }
-    assert "past an end" in marks.loc["'=wrong.py", "message"]
-    assert "syntax.py, line 1" in marks.loc["syntax.py", "message"]
+    for student, code in files.items():
+        (tmp_path / "class" / student).mkdir(parents=True)
+        if code:
+            (tmp_path / "class" / student / "hw.py").write_text(code)
+    result = check("class/*/hw.py:learn --as q_learning --as sarsa --csv marks.csv")
+    marks = pd.read_csv("marks.csv")
+    marks.index = marks["file"].str[6:-6]
+    assert marks["result"].groupby(level=0).agg(list).to_dict() == {
+        "=wrong": ["failed", "failed"],
+        "absent": ["not checked"] * 2,
+        "crashes": ["not checked"] * 2,
+        "right": ["passed", "failed"],
+        "syntax": ["not checked"] * 2,
+    }
+    assert list(marks.loc["right", "method"]) == ["q_learning", "sarsa"]
+    assert "hw.py, line 1" in marks.loc["syntax", "message"].iloc[0]
     assert result.exit_code == 2
 
 
-def test_a_hang_is_stopped_and_placed(check, tmp_path):
-    (tmp_path / "hangs.py").write_text("def learn(env, **settings):\n    while True: pass\n")
-    result = check("hangs.py:learn", "--as", "value_iteration", "--seconds", "5")
-    assert result.exit_code == 1
-    assert "hangs.py, line 2 after 5 seconds, which --seconds sets" in result.output
+def test_a_hang_is_stopped_and_placed(check):
+    hangs = "def learn(env, **settings):\n    while True: abs(1)\n"
+    result = check("a.py:learn --as value_iteration --seconds 8", hangs)
+    assert result.exit_code == 2
+    assert "a.py, line 2" in result.output
+    assert "--seconds" in result.output
