@@ -127,7 +127,10 @@ def line_up(history: History, steps: list[Step], every_episode: bool = False) ->
     best = max(plain, key=lambda experience: experience.hits, default=None)
     if (best is None or best.hits < 0.9) and (layout := _inferred_layout(history, steps)):
         inferred = Experience(history, steps, layout)
-        if inferred.hits > 0.9:
+        # A table that has a row for each state is not taken for one that groups states.
+        has_rows = best is not None and (best.entries >= 0).all()
+        groups = len(np.unique(inferred.rows[:, 0])) < len({step.state for step in steps}) / 2
+        if inferred.hits > 0.9 and not (has_rows and groups):
             return inferred
     return best if best and (best.entries >= 0).mean() > 0.5 else None
 

@@ -21,14 +21,14 @@ from rlreport.checking.verdicts import (
     strictly,
     verdict,
 )
-from rlreport.checking.watching import SeenEnough, Watcher
+from rlreport.checking.watching import SeenEnough, Watcher, is_named
 from rlreport.errors import InputError
 from rlreport.mdp.policy import chances
 from rlreport.support import seeding
 from rlreport.usercode.tables import given_policy
 from rlreport.usercode.variables import Variable, may_be_table
 
-GAMMA, ALPHA, EPSILON, EPISODES = 0.9, 0.4, 0.3, 1_000
+GAMMA, ALPHA, EPSILON, EPISODES = 0.9, 0.4, 0.2, 1_000
 
 Task = Callable[[], Any] | None
 
@@ -68,7 +68,7 @@ def check(
         >>> import rlreport
         >>> from rlreport import td
         >>> rlreport.check(td.q_learning, "q_learning")
-        This is Q-learning, with α = 0.4, γ = 0.9, and ε = 0.3.
+        This is Q-learning, with α = 0.4, γ = 0.9, and ε = 0.2.
         >>> print(rlreport.check(td.sarsa, "q_learning").message.splitlines()[-1])
         Known mistake: the target uses the action taken next, which is SARSA.
     """
@@ -176,7 +176,11 @@ class _Training:
             if watcher.steps
             else NEVER_STEPS
         )
-        if found and standard:
+        tables = [h.names[0] for h in watcher.histories if is_named(h) and not h.has_changed]
+        if standard and tables and self._given.gamma and len(watcher.steps) > 500 and not found:
+            never = f"After {len(watcher.steps):,} steps, no value in {tables[0]} has changed."
+            result = verdict(False, [f"This is not {standard.label}.", never])
+        elif found and standard:
             best = max(
                 found,
                 key=lambda f: (f.is_attempt_at(standard), f.experience.is_q != standard.evaluates),

@@ -90,7 +90,7 @@ class History:
 
     def as_one_change(self) -> "History":
         """The history of a table that was empty at time 0, and was filled in at this one's time."""
-        place = [{} if self.shape is None else np.full(self.shape, np.nan)]
+        place: list[Any] = [{} if self.shape is None else np.full(self.shape, np.nan)]
         history = History(Variable(place, 0, self.variable.name), 0)
         place[0] = self.table
         history.look(self.until)

@@ -79,18 +79,20 @@ def findings(histories: list[History], steps: list[Step], given: Given | None) -
     found: list[Finding] = []
     for history in sorted((h for h in histories if h.has_changed), key=lambda h: not is_named(h)):
         experience = line_up(history, steps)
-        if experience is None or (not is_named(history) and _is_beside(experience, found)):
+        if experience and not is_named(history) and _is_beside(experience, found):
             continue
-        gammas = [*experience.steps[-1].loop.settings["gamma"].values(), 1.0]
-        gammas = [given.gamma, *gammas] if given and given.gamma else gammas
-        finding = Finding(experience, rules.fit(experience, gammas), given)
-        if not finding.updates and (everything := line_up(history, steps, every_episode=True)):
+        loop = steps[history.until - 1].loop
+        gammas = [*loop.settings["gamma"].values(), 1.0]
+        gammas += [given.gamma] if given and given.gamma else []
+        finding = experience and Finding(experience, rules.fit(experience, gammas), given)
+        is_explained = finding and finding.updates
+        if not is_explained and (everything := line_up(history, steps, every_episode=True)):
             # A mean of returns may be worked out only now and then, or at the very end.
-            means = [Rule(visits, gamma, "mean") for visits in VISITS for gamma in gammas]
+            means = [Rule(visits, gamma, "mean") for visits in VISITS for gamma in set(gammas)]
             replays = [rules.replay(everything, rule) for rule in means]
             if exact := [replay for replay in replays if replay.share == 1]:
                 finding = Finding(everything, exact, given)
-        found.append(finding)
+        found += [finding] if finding else []
     explained = [f for f in found if f.updates]
     others = [f for f in found if not f.updates and not _is_beside(f.experience, explained)]
     # Where the check made the call, the only tables are the algorithm's own.

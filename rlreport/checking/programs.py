@@ -149,10 +149,10 @@ class Run:
             is_drawing and isinstance(statement.node, ast.Expr) and not self._may_train(statement)
         )
 
-    def _make(self, *arguments: Any, **options: Any) -> Any:
+    def _make(self, id: Any, **options: Any) -> Any:
         files = [vars(m)["__file__"] for m in list(sys.modules.values()) if _is_users_module(m)]
         self._is_old = old_api.is_old(bytecode.uses(source.code_of(Path(file)) for file in files))
-        env = old_api.make(*arguments, old=self._is_old, **options)
+        env = old_api.make(id, self._is_old, **options)
         self._watch_environments()
         return env
 
@@ -208,8 +208,7 @@ class Run:
         if len(result) == 5:
             seen = self.watcher.after_step(action, state, reward, ended, rest[0], self._is_old)
             return state, *seen, rest[1]
-        reward, ended, _ = self.watcher.after_step(action, state, reward, ended, False, True)
-        return state, reward, ended, *rest
+        return state, *self.watcher.after_step(action, state, reward, ended, False, True)[:2], *rest
 
 
 def _is_users_module(module: Any) -> bool:

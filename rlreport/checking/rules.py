@@ -138,6 +138,7 @@ def returns(experience: Experience, rule: Rule) -> Floats:
     return np.array(found[::-1])
 
 
+@lru_cache(maxsize=8)
 def counted(experience: Experience, visits: str) -> Bools:
     """Whether each step's return is used."""
     if visits == "every":

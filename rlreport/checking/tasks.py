@@ -100,9 +100,14 @@ def corridor() -> Table:
 
 
 def now_or_later() -> Table:
-    """States that pay a sum now, or 1 now and 10 a step later. Gamma decides which is best."""
+    """States that pay a sum now, or 1 now and 10 a step later. Gamma decides which is best.
+
+    The last action is a lottery, which looks best to code that mishandles the probabilities.
+    """
 
     def outcomes(state: int, action: int) -> list[Outcome]:
+        if action == 3:
+            return [(0.03, END, 100.0, True), (0.97, END, 0.0, True)]
         if state == 0:
             return [(1.0, END, 10.0 - action, True)]
         return (

@@ -33,7 +33,6 @@ SECONDS = 1.5
 _HURRIED_STEPS = 5_000
 _LONG_EPISODE = 200
 _NOISE = 0.1
-_OUR_LEARNERS = ("running.py", "td.py", "montecarlo.py")
 
 _EPSILON = re.compile(r"(?<![a-z])eps(?![a-z])|epsilon|explor", re.IGNORECASE)
 _REWARD = re.compile(r"r$|(?!.*(tot|sum|cum|ep|avg|mean|max|best|all)).*rew", re.IGNORECASE)
@@ -121,7 +120,7 @@ class Watcher:
         self._state: Key = ()
         self._episode = self._length = self._stop_at = 0
         self._is_hurrying = self._next_is_cut = False
-        self._epsilons: dict[str, float] = {}
+        self._epsilons: dict[str, Any] = {}
         self._clock = time.process_time()
 
     def after_reset(self, state: Any) -> None:
@@ -235,7 +234,8 @@ class Watcher:
     def _search(self, loop: Loop, frames: list[FrameType]) -> None:
         """Find the tables and the settings that the code can see."""
         loop.epsilons = []
-        for variable in variables(frames):
+        theirs = [frame for frame in frames if frame.f_globals.get("__package__") != __package__]
+        for variable in variables(theirs):
             value, what = variable.get(), role(variable.name)
             is_local = isinstance(variable.holder, FrameType)
             if may_be_table(value):
@@ -275,7 +275,7 @@ def _new_loop(frames: list[FrameType], users: list[FrameType], agents: list[type
     names = {part for name in functions for part in name.split(".")} | {a.__name__ for a in agents}
     line = describe_line(users[-1].f_code.co_filename, users[-1].f_lineno) if users else ""
     inner = frames[: frames.index(users[0])] if users else frames
-    is_ours = any(f.f_code.co_filename.endswith(_OUR_LEARNERS) for f in inner)
+    is_ours = any(f.f_globals.get("__name__") == "rlreport.learning.running" for f in inner)
     return Loop(line, names, is_ours)
 
 
@@ -285,11 +285,8 @@ def is_named(history: History) -> bool:
 
 
 def _is_chance(value: Any) -> bool:
-    return (
-        isinstance(value, float | int | np.floating)
-        and not isinstance(value, bool)
-        and 0 <= value <= 1
-    )
+    is_number = isinstance(value, float | np.floating) or type(value) is int
+    return is_number and bool(0 <= value <= 1)
 
 
 def _is_like(pattern: re.Pattern[str], name: str) -> bool:

@@ -193,6 +193,3 @@ def close_workers() -> None:
     _idle.clear()
     for worker in list(_living):
         worker.close()
-
-
-keep_one_helper, close_helpers = keep_one_worker, close_workers

@@ -95,8 +95,8 @@ class UserCode:
         name, _, method = path.partition(".")
         made = []
 
-        def make(*arguments: Any, **options: Any) -> Any:
-            made.append(old_api.make(*arguments, **options))
+        def make(id: Any, **options: Any) -> Any:
+            made.append(old_api.make(id, **options))
             return made[-1]
 
         def load(constants: Mapping[str, Any]) -> Any:

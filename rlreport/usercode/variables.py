@@ -47,10 +47,7 @@ def variables(frames: list[FrameType]) -> list[Variable]:
     seen: set[int] = set()
     for frame in reversed(frames):
         if frame.f_locals is not frame.f_globals:
-            items = dict(frame.f_locals)
-            if not is_users_code(frame.f_code):  # A library may hold a table, or the user's agent.
-                items = {k: v for k, v in items.items() if not isinstance(v, int | float | dict)}
-            found += _inside(frame, items, "", seen, _DEPTH)
+            found += _inside(frame, dict(frame.f_locals), "", seen, _DEPTH)
         if is_users_code(frame.f_code) and id(frame.f_globals) not in seen:
             seen.add(id(frame.f_globals))
             # Jupyter keeps earlier results in names that start with an underscore.

@@ -177,7 +177,7 @@ def test_a_planner_s_failure_shows_the_backup_of_the_true_values():
 
 
 def test_with_no_method_the_verdict_says_which_it_is_and_shows_as_text():
-    assert repr(rlreport.check(sarsa)) == "This is SARSA, with α = 0.4, γ = 0.9, and ε = 0.3."
+    assert repr(rlreport.check(sarsa)) == "This is SARSA, with α = 0.4, γ = 0.9, and ε = 0.2."
     assert "every-visit MC control" in str(rlreport.check(partial(mc_control, count="every")))
     assert "value iteration" in str(rlreport.check(value_iteration))
     assert rlreport.check(partial(td_control, ahead="worst")).result == "not checked"
@@ -200,7 +200,7 @@ def test_usual_parameter_names_are_known_and_others_are_an_option():
         ),
         (
             lambda alpha, k, n: alpha * 0.998**k,
-            lambda eps, k: eps - k / 4000,
+            lambda eps, k: eps - k / 8000,
             "α falling from 0.4,",
         ),
         (lambda alpha, k, n: alpha, lambda eps, k: eps / (1 + k / 20), "ε falling"),

@@ -15,7 +15,7 @@ def learn(env, gamma, alpha, epsilon, episodes):
     def choose(s):
         return np.random.randint(n) if np.random.rand() < epsilon else Q[s].argmax()  # swap
     n = env.action_space.n
-    for _ in range(episodes // 2):
+    for _ in range(episodes // 4):
         s, done = env.reset()[0], False
         a = choose(s)  # swap
         while not done:
@@ -61,7 +61,7 @@ PROGRAMS = {
     "td_prediction": """
 def learn(env, policy, gamma, alpha, episodes):
     V = np.zeros(env.observation_space.n)
-    for _ in range(episodes // 2):
+    for _ in range(episodes // 4):
         s, done = env.reset()[0], False
         while not done:
             a = policy(s)  # swap
@@ -73,7 +73,7 @@ def learn(env, policy, gamma, alpha, episodes):
     "mc_control": """
 def learn(env, gamma, epsilon, episodes):
     Q, N = np.zeros((2, env.observation_space.n, env.action_space.n))
-    for _ in range(episodes // 2):"""
+    for _ in range(episodes // 4):"""
     + PLAY.replace(
         "ACT", "env.action_space.sample() if np.random.rand() < epsilon else Q[s].argmax()"
     )
@@ -86,7 +86,7 @@ def learn(env, gamma, epsilon, episodes):
     "mc_prediction": """
 def learn(env, policy, gamma, episodes):
     V, N = np.zeros((2, env.observation_space.n))
-    for _ in range(episodes // 2):"""
+    for _ in range(episodes // 4):"""
     + PLAY.replace("ACT", "policy(s)")
     + """
             if s not in [step[0] for step in steps[:t]]:  # swap
