@@ -171,8 +171,9 @@ def _judge(choices: _Choices, experience: Experience, given: float | None) -> Be
     is_below = choices.strayed.mean() < np.max(epsilon)
     if is_greedy and is_below and not uneven and choices.is_falling():
         return Behaviour("ε falling")
-    if given is None and is_greedy and not uneven:
-        return Behaviour(_estimate(choices), note=frequency)
+    if given is None and is_greedy:  # The variable may belong to another part of the file.
+        found = _without_epsilon(choices, is_greedy, is_random, uneven)
+        return found._replace(note=frequency)
     return Behaviour(fault=frequency)
 
 

@@ -19,6 +19,10 @@ from rlreport.usercode.names import role
 
 _OURS = ("rlreport.td", "rlreport.montecarlo", "rlreport.dp", "rlreport.estimated")
 _NOT_ALGORITHMS = re.compile("test|play|render|show|plot|visual", re.IGNORECASE)
+_UNSEEN = {
+    "action_mask": "chooses among the actions of a mask",
+    r"(env|unwrapped)\.(s|state|player) *=[^=]": "sets the environment's state itself",
+}
 _TASK_ID = re.compile(r"""["']([A-Z]\w+-v\d)["']""")
 
 
@@ -83,8 +87,9 @@ class Inspection:
             or findings
         )
         worst = min((learners.judge(f, standard) for f in meant), key=_seriousness)
-        if not worst.passed and "action_mask" in self._script.text:
-            return not_checked("It chooses among the actions of a mask, which cannot be checked.")
+        for pattern, habit in _UNSEEN.items():
+            if not worst.passed and re.search(pattern, self._script.text):
+                return not_checked(f"It {habit}, which the check cannot follow.")
         return worst
 
     def _call(self, name: str, standard: Standard | None) -> Verdict:

@@ -21,8 +21,8 @@ from rlreport.usercode.tables import given_policy, values_of
 
 GAMMA, THETA = 0.8, 1e-9
 
-TOLERANCE, LOOSE_TOLERANCE = 1e-4, 0.05
-"""How far a value may be out if the function takes a threshold, and if it has its own."""
+TOLERANCE = 0.05
+"""How far a value may be out. Some loop of the planner may have a loose threshold of its own."""
 
 _SWEEPS = 200
 """Enough to bring every value here within 1e-7 of its limit, at any discount."""
@@ -59,8 +59,6 @@ class Exam:
         limit = candidate.default("sweeps")
         if candidate.needs("sweeps") or (type(limit) is int and limit < _SWEEPS):
             self._offered["sweeps"] = _SWEEPS
-        told = any(candidate.gets(name, self._offered) for name in ("threshold", "epsilon"))
-        self._tolerance = TOLERANCE if told else LOOSE_TOLERANCE
         self._gamma = candidate.gets("gamma", self._offered) or self._own_gamma()
 
     def verdict(self, standard: Standard) -> Verdict:
@@ -87,7 +85,7 @@ class Exam:
             assert policy is not None
             action = int(policy[state].argmax())
             worth = _backup(table[state][action], exact, self._gamma)
-            if worth < exact[state] - 2 * self._tolerance:
+            if worth < exact[state] - 2 * TOLERANCE:
                 found = f"its policy takes action {action} in state {state}, worth {number(worth)}"
                 return [self._explain(table, state, found, exact)]
         return []
@@ -139,7 +137,7 @@ class Exam:
         return values
 
     def _differs(self, found: Floats, exact: list[float]) -> Any:
-        return ~(abs(found - exact) <= self._tolerance)
+        return ~(abs(found - exact) <= TOLERANCE)
 
     def _known_mistakes(self, table: Table, found: Floats) -> list[str]:
         for gamma, (name, read) in itertools.product((self._gamma, 1.0), _MISREADINGS):

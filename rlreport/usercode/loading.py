@@ -9,27 +9,16 @@ from contextlib import ExitStack, chdir, contextmanager
 from importlib import import_module, invalidate_caches
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from rlreport.errors import InputError, RlreportError
 from rlreport.support import validation
 from rlreport.support.seeding import seeded_globals
 from rlreport.usercode import bytecode, source
-from rlreport.usercode.inputs import InputLog, Inputs, changed, is_users
+from rlreport.usercode.inputs import InputLog, is_users
 from rlreport.usercode.scripts import Script, read_script
 
-
-class _Loaded(NamedTuple):
-    """A function, with all that loading it read and left behind."""
-
-    function: Callable[..., Any]
-    inputs: Inputs
-    modules: dict[str, ModuleType]
-    search_path: list[str]
-
-
 _entered: list["UserCode"] = []
-_kept: dict[tuple[Path, str], _Loaded] = {}
 
 
 class UserCode:
@@ -63,15 +52,11 @@ class UserCode:
     def __exit__(self, *error: object) -> None:
         self._undo.close()
 
-    def function(self, reference: str, keep: bool = False) -> Callable[..., Any]:
+    def function(self, reference: str) -> Callable[..., Any]:
         """What `file.py:name`, `notebook.ipynb:name` or `package.module:name` refers to.
 
-        A Python file is run anew at each call, and a notebook as far as `name` needs it. With
-        `keep`, the function is reused until one of its inputs changes, which suits one that is
-        costly to compile and holds no state.
+        A Python file is run anew at each call, and a notebook as far as `name` needs it.
         """
-        if keep:
-            return self._kept_function(reference)
         home, name = _split(reference)
         with explained():
             if home.lower().endswith(".ipynb"):
@@ -132,20 +117,6 @@ class UserCode:
             return False
         script = self.script(home)
         return any(script.trains(s, name) and not s.for_main for s in script.statements)
-
-    def _kept_function(self, reference: str) -> Callable[..., Any]:
-        key = self.folder, reference
-        if key not in _kept or changed(_kept[key].inputs, self.folder):
-            with UserCode(self.folder) as loading:
-                before = sys.modules.copy()
-                function = loading.function(reference)
-                new = {n: m for n, m in sys.modules.copy().items() if m is not before.get(n)}
-                _kept[key] = _Loaded(function, loading.inputs, new, sys.path.copy())
-        loaded = _kept[key]
-        self.inputs.update(loaded.inputs)
-        sys.modules.update(loaded.modules)
-        sys.path.extend(entry for entry in loaded.search_path if entry not in sys.path)
-        return loaded.function
 
 
 def _split(reference: str) -> tuple[str, str]:

@@ -36,7 +36,10 @@ except ImportError as _error:
 
 
 class Missing:
-    """Stands for a name that could not be imported. Any use of it raises the import's error."""
+    """Stands for a name that could not be imported. Any use of it raises the import's error.
+
+    A call of IPython does nothing, since all that an algorithm asks of it is to show something.
+    """
 
     def __init__(self, error: ImportError) -> None:
         self._error = error
@@ -47,9 +50,13 @@ class Missing:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        self._fail()
+        return self if self._error.name == "IPython" else self._fail()
 
-    __call__ = __getitem__ = __iter__ = __bool__ = __float__ = __index__ = _fail
+    def __call__(self, *arguments: Any, **keywords: Any) -> None:
+        if self._error.name != "IPython":
+            self._fail()
+
+    __getitem__ = __iter__ = __bool__ = __float__ = __index__ = _fail
     __mro_entries__ = __eq__ = __lt__ = __gt__ = __mul__ = __rmul__ = __add__ = __radd__ = _fail
 
 

@@ -6,8 +6,8 @@ from rlreport import usercode  # noqa: F401
 exec(
     compile(
         """
-def call(reference, times=1, keep=False):
-    function = usercode.current().function(reference, keep)
+def call(reference, times=1):
+    function = usercode.current().function(reference)
     return [function() for _ in range(times)][-1]
 
 def watched(reference):

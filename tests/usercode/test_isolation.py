@@ -75,15 +75,10 @@ def test_a_file_that_was_sought_counts_once_it_is_there(tmp_path):
     assert usercode.changed(inputs, tmp_path) == ["a.txt"]
 
 
-def test_nothing_passes_from_one_job_to_the_next_unless_it_is_kept(tmp_path):
+def test_nothing_passes_from_one_job_to_the_next(tmp_path):
     (tmp_path / "shared.py").write_text("calls = []")
     count = partial(call, tmp_path, "shared.calls.append(1); return len(shared.calls)")
     assert [count("import shared")[0] for _ in range(2)] == [1, 1]
-    kept = [count("import shared", keep=True) for _ in range(2)]
-    assert [result for result, _ in kept] == [1, 2]
-    assert "shared.py" in kept[1][1]
-    (tmp_path / "shared.py").write_text("calls = [0] * 5")
-    assert count("import shared", keep=True)[0] == 6
 
 
 def test_generators_made_without_a_seed_repeat():
