@@ -694,8 +694,8 @@ def test_every_task_opens_and_names_stay_text(visit, page):
     keys = tab.eval_on_selector_all("#pg-task option", "all => all.map(option => option.value)")
     assert len(keys) == (11 if page == "mc" else 15)
     groups = tab.eval_on_selector_all("#pg-task optgroup", "all => all.map(group => group.label)")
-    in_order = ["The course", "This study", "Variations in this study"]
-    assert groups == (["This study"] if page == "mc" else in_order)
+    in_order = ["The course", "This study", "Side experiments"]
+    assert groups == (in_order[1:] if page == "mc" else in_order)
     for key in keys:
         choose(tab, "task", key)
         press(tab, "forward", "Enter", "Enter")

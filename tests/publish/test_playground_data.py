@@ -4,7 +4,6 @@ import json
 import zlib
 from base64 import b64decode
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -64,18 +63,12 @@ def test_a_long_run_keeps_evenly_spread_stages_from_the_first_to_the_last(result
 
 
 def test_tasks_are_grouped_and_the_course_comes_first(results):
-    lake, experiment = results.tasks["lake"], next(iter(results.experiments.values()))
-    assert content(results, "tasks")["groups"][0] == "The course"
-
-    def group(task, experiment):
-        study = SimpleNamespace(
-            tasks={"lake": task}, experiments={"": experiment}, examples=results.examples
-        )
-        return content(study, "tasks")["tasks"][0]["group"]
-
-    assert group(lake, experiment) == "This study"
-    assert group(replace(lake, options={"size": 3}), experiment) == "Variations in this study"
-    assert group(lake, replace(experiment, textbook="figure 4.1")) == "Sutton and Barto's examples"
+    menu = content(results, "tasks")
+    assert (menu["groups"][0], menu["tasks"][0]["group"]) == ("The course", "This study")
+    lake, (hidden, shown) = results.tasks["lake"], results.experiments.values()
+    assert playground._group(lake, [hidden]) == "Side experiments"
+    assert playground._group(replace(lake, options={"size": 3}), [shown]).startswith("Variations")
+    assert playground._group(lake, [replace(shown, textbook="figure 4.1")]).startswith("Sutton")
 
 
 @pytest.mark.parametrize("limit", ["MAX_STATES", "MAX_OUTCOMES", "MAX_BYTES"])

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from rlreport.publish.playground import packing
 from rlreport.study.manifest import code_digest
-from rlreport.study.records import Example, Task
+from rlreport.study.records import Example, Experiment, Task
 from rlreport.study.results import Results
 from rlreport.support import formatting
 from rlreport.support.files import Output
@@ -26,11 +26,12 @@ MAX_BYTES = 250_000
 MAX_STAGES = 10
 """How many stages of a learner's training are kept. They are most of the data."""
 
-_COURSE, _STUDY, _VARIATIONS, _TEXTBOOK = _GROUPS = (
+_COURSE, _STUDY, _VARIATIONS, _TEXTBOOK, _ASIDE = _GROUPS = (
     "The course",
     "This study",
     "Variations in this study",
     "Sutton and Barto's examples",
+    "Side experiments",
 )
 
 # Every study has these tasks, so that the theory can link to them. The browser builds the lake.
@@ -58,15 +59,12 @@ def files(results: Results) -> dict[str, str]:
     fitting = [results.tasks[name] for name in runs if _fits(results.tasks[name])]
     keys = _unique_keys([slug(task.name) for task in fitting], taken=_COURSE_TITLES)
     titles = _unique_titles([task.title for task in fitting], [task.name for task in fitting])
-    textbook = {
-        experiment.env for experiment in results.experiments.values() if experiment.textbook
-    }
     scripts: dict[str, str] = {}
     menu = {}
     for task, key, title in zip(fitting, keys, titles, strict=True):
         if own := _task_scripts(task, key, runs[task.name]):
             scripts |= own
-            group = _TEXTBOOK if task.env in textbook else _VARIATIONS if task.options else _STUDY
+            group = _group(task, [results.experiments[run.experiment] for run in runs[task.name]])
             entry = {"key": key, "title": title, "group": group, "hasLearners": len(own) > 1}
             menu[task.name] = entry
     course = [{"key": k, "title": title, "group": _COURSE} for k, title in _COURSE_TITLES.items()]
@@ -75,6 +73,15 @@ def files(results: Results) -> dict[str, str]:
     content = {"tasks": [*menu.values(), *course], "groups": _GROUPS, "leftOut": left_out}
     scripts["tasks"] = packing.script("tasks", content)
     return {packing.path(name): text for name, text in scripts.items()}
+
+
+def _group(task: Task, experiments: list[Experiment]) -> str:
+    """The heading of the menu under which a task with these experiments is listed."""
+    if all(experiment.textbook for experiment in experiments):
+        return _TEXTBOOK
+    if all("nothing" in experiment.show for experiment in experiments):
+        return _ASIDE
+    return _VARIATIONS if task.options else _STUDY
 
 
 def _course_script(name: str) -> str:
