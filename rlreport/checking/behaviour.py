@@ -144,7 +144,9 @@ def _judge(choices: _Choices, experience: Experience, given: float | None) -> Be
             if uneven:
                 return Behaviour(fault=uneven)
             if not is_greedy and np.min(epsilon) < 1:
-                return Behaviour(doubt="It explored too often to show what its greedy action is.")
+                return Behaviour(
+                    doubt="It explored too often to show its greedy action. Lower epsilon sooner."
+                )
             never = "" if choices.strayed.any() else "It never explored while it was watched."
             return Behaviour(
                 _summary(epsilon), note=never if is_greedy else "It never acts greedily."

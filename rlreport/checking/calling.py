@@ -25,6 +25,7 @@ class Candidate:
 
     Attributes:
         one_flag: Whether it sees only Gym's `done`, and so cannot tell a cut from an end.
+        unknown: A parameter that was passed `None`, for lack of a value.
     """
 
     def __init__(self, target: Callable[..., Any], request: Request) -> None:
@@ -33,6 +34,7 @@ class Candidate:
             target if original is not target else as_function(target, "", lambda _: target)
         )
         self.one_flag: bool = getattr(self._function, "one_flag", False)
+        self.unknown = ""
         self._fixed = dict(request.settings)
         parameters = list(inspect.signature(self._function).parameters.values())[1:]
         self._takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters)
@@ -79,17 +81,15 @@ class Candidate:
             yield result
 
     def _required(self, name: str) -> Any:
-        """A value for a parameter that is no setting of ours: the file's constant of that name."""
+        """A value for a parameter that is no setting of ours: the file's constant, or else None."""
         for constant in (name, name.upper()):
             if isinstance(self._constants.get(constant), int | float | str):
                 return self._constants[constant]
         usual = {"seed": 0, "rng": np.random.default_rng(0), "max_steps": 1_000}
         if self._roles[name] in usual:
             return usual[self._roles[name]]
-        raise MisuseError(
-            f"the check has no value for {name!r}; give one with `--set {name}=VALUE`, or say "
-            f"which setting it is with `--name SETTING={name}`"
-        )
+        self.unknown = name
+        return None
 
 
 def items_of(result: Any) -> list[Any]:

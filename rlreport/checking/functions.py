@@ -95,13 +95,16 @@ def check_function(
         try:
             with seeding.seeded(0), usercode.explained():
                 verdicts.append(_examine(candidate, standard, policy, task))
-        except MisuseError:
-            raise
         except InputError as error:
             verdicts.append(not_checked(f"It could not be run: {error}"))
         if verdicts[-1].passed:
-            break
-    return max(verdicts, key=lambda found: (found.passed, found.checked))
+            return verdicts[-1]
+    if name := candidate.unknown:
+        raise MisuseError(
+            f"the check has no value for {name!r}; give one with `--set {name}=VALUE`, or say "
+            f"which setting it is with `--name SETTING={name}`"
+        )
+    return max(verdicts, key=lambda found: found.checked)
 
 
 def _examine(
@@ -149,8 +152,6 @@ class _Training:
         except SeenEnough:
             if len(self.watcher.steps) < 500:
                 raise
-        except MisuseError:
-            raise
         except InputError as error:
             self.error = error
         if not self.error or self._has_trained():

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
+from functools import partial, wraps
 from numbers import Real
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -95,6 +95,7 @@ class Run:
         self._script, self._is_stepping, self._is_old = script, False, False
         self._variables = vars(script.new_module())
         self._variables["__name__"] = "__main__"
+        self._env, self._states = 0, dict[int, Any]()
         self._methods: dict[tuple[type, str], Any] = {}
         try:
             with old_api.making(self._make), time_limit(seconds):
@@ -182,21 +183,24 @@ class Run:
                 return method(env, *arguments, **options)
             self._is_stepping = True
             try:
-                return watched(
-                    lambda: method(env, *arguments, **options), *arguments, *options.values()
-                )
+                call = partial(method, env, *arguments, **options)
+                return watched(id(env), call, *arguments, *options.values())
             finally:
                 self._is_stepping = False
 
         return replacement
 
-    def _reset(self, reset: Callable[[], Any], *_: Any) -> Any:
+    def _reset(self, env: int, reset: Callable[[], Any], *_: Any) -> Any:
         result = reset()
         has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
-        self.watcher.after_reset(result[0] if has_info else result)
+        self._env, self._states[env] = env, result[0] if has_info else result
+        self.watcher.after_reset(self._states[env])
         return result
 
-    def _step(self, step: Callable[[], Any], action: Any, *_: Any) -> Any:
+    def _step(self, env: int, step: Callable[[], Any], action: Any, *_: Any) -> Any:
+        if env != self._env:  # It goes back to an episode in another environment.
+            self._env = env
+            self.watcher.after_reset(self._states.get(env))
         self.watcher.before_step()
         result = step()
         is_usual = isinstance(result, tuple | list) and len(result) in (3, 4, 5)
@@ -205,6 +209,7 @@ class Run:
                 "step must return the next state, the reward and the flags, in that order"
             )
         state, reward, ended, *rest = result
+        self._states[env] = state
         if len(result) == 5:
             seen = self.watcher.after_step(action, state, reward, ended, rest[0], self._is_old)
             return state, *seen, rest[1]

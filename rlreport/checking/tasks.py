@@ -38,7 +38,7 @@ class CheckEnv(GymEnv):
 
     def reset(self, **options: Any) -> Any:
         """Start an episode."""
-        state, info = self.env.reset()
+        state, info = self.inner.reset()
         if self._watcher:
             self._watcher.after_reset(state)
         return state, info
@@ -46,9 +46,9 @@ class CheckEnv(GymEnv):
     def step(self, action: Any) -> Any:
         """Take an action."""
         if not self._watcher:
-            return self.env.step(action)
+            return self.inner.step(action)
         self._watcher.before_step()
-        state, reward, ended, cut, info = self.env.step(action)
+        state, reward, ended, cut, info = self.inner.step(action)
         return (
             state,
             *self._watcher.after_step(action, state, reward, ended, cut, self._one_flag),

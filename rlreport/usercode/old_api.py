@@ -20,35 +20,46 @@ def is_old(uses: Uses) -> bool:
     return 4 in uses.step_results and 5 not in uses.step_results
 
 
-class GymEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """An environment that draws nothing, and has `P`, `nS`, `nA` and `seed`, as in `gym`.
+class GymEnv(gymnasium.Env[Any, Any]):
+    """An environment that draws nothing, and has `P`, `nS`, `nA`, `env` and `seed`, as in `gym`.
 
     Args:
-        env: A Gymnasium environment.
-        old: Whether `reset` returns only the observation, and `step` one flag, `done`.
+        inner: A Gymnasium environment.
+        old: Whether `step` returns one flag, `done`, and `reset` only the observation.
     """
 
-    def __init__(self, env: gymnasium.Env[Any, Any], old: bool) -> None:
-        super().__init__(env)
-        self.old = old
+    def __init__(self, inner: gymnasium.Env[Any, Any], old: bool) -> None:
+        self.inner, self.old_step, self.old_reset = inner, old, old
+        self.observation_space, self.action_space = inner.observation_space, inner.action_space
+        self.spec, self.metadata = inner.spec, inner.metadata
+        self.env = self  # Old code writes `gym.make(...).env`, and steps that.
 
     def __getattr__(self, name: str) -> Any:
         if name in ("nS", "nA"):
             space: Any = self.observation_space if name == "nS" else self.action_space
             return int(space.n)
-        if name == "env" or name.startswith("__"):
+        if name == "inner" or name.startswith("__"):
             raise AttributeError(name)
-        return getattr(self.env if hasattr(self.env, name) else self.unwrapped, name)
+        return getattr(self.inner if hasattr(self.inner, name) else self.inner.unwrapped, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # `env.s = 3` moves the agent in Gymnasium's small tasks.
+        object.__setattr__(self.inner.unwrapped if name == "s" else self, name, value)
+
+    @property
+    def unwrapped(self) -> Any:
+        """The environment without its wrappers, unless that would lose the old API."""
+        return self if self.old_reset else self.inner.unwrapped
 
     def reset(self, **options: Any) -> Any:
         """Start an episode."""
-        result = self.env.reset(**options)
-        return result[0] if self.old else result
+        result = self.inner.reset(**options)
+        return result[0] if self.old_reset else result
 
     def step(self, action: Any) -> Any:
         """Take an action."""
-        result = self.env.step(action)
-        if not self.old:
+        result = self.inner.step(action)
+        if not self.old_step:
             return result
         state, reward, terminated, truncated, info = result
         if truncated and not terminated:
@@ -62,9 +73,6 @@ class GymEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
         """Draw nothing."""
         return ""
 
-    def close(self) -> None:
-        """Leave the environment open, since it may be handed out again."""
-
 
 def make(name: Any, old: bool = False, **options: Any) -> GymEnv:
     """`gymnasium.make` with no window, and with its successor in place of a retired id."""
@@ -72,12 +80,13 @@ def make(name: Any, old: bool = False, **options: Any) -> GymEnv:
         namespace, base, _ = registration.parse_env_id(name.rpartition(":")[2])
         if (version := registration.find_highest_version(namespace, base)) is not None:
             name = registration.get_env_id(namespace, base, version)
-    for option in ("render_mode", "new_step_api"):
-        options.pop(option, None)
+    options.pop("render_mode", None)
+    is_halfway = options.pop("new_step_api", False)  # Gym 0.25 had the new step and the old reset.
     env = GymEnv(_gymnasium_make(name, **options), old)
+    env.old_reset |= is_halfway
     for attribute, space in ("nS", env.observation_space), ("nA", env.action_space):
         if isinstance(space, gymnasium.spaces.Discrete):
-            vars(env.unwrapped).setdefault(attribute, int(space.n))
+            vars(env.inner.unwrapped).setdefault(attribute, int(space.n))
     return env
 
 

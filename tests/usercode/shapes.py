@@ -23,7 +23,9 @@ def function(body=ZEROS + LOOP + "return Q\n", head="learn(env, gamma, alpha, ep
 
 
 def for_old_gym(code):
-    code = code.replace("gymnasium as gym", "gym").replace("-v1", "-v0").replace("()[0]", "()")
+    code = (
+        code.replace("gymnasium as gym", "gym").replace("-v1')", "-v0').env").replace("()[0]", "()")
+    )
     return code.replace("ended, cut, _", "ended, _").replace("ended or cut", "ended")
 
 
