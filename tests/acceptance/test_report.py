@@ -68,7 +68,7 @@ def test_every_released_exhibit_keeps_its_name_and_its_page(root):
 
 
 def prose(page):
-    """The text of a built page's paragraphs and captions, without the labels of its parts."""
+    """The text of a built page's paragraphs and captions, without its parts' fixed labels."""
     article = page.read_text(encoding="utf-8").partition("<article")[2].partition("</article>")[0]
     article = re.sub(r'<a class="rl-cite".*?</a>|<math.*?</math>', "", article, flags=re.DOTALL)
     article = re.sub(r'<p class="(rl-label|admonition-title).*?</p>', "", article, flags=re.DOTALL)
