@@ -68,7 +68,7 @@ def listing(module: str, name: str) -> str:
     path = f"rlreport/{module.replace('.', '/')}.py"
     lines, functions = _parsed(path)
     node = functions[name]
-    first = min(part.lineno for part in [node, *node.decorator_list])
+    first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
     kept = lines[first - 1 : node.end_lineno]
     if ast.get_docstring(node) is not None:
         docstring = node.body[0]
