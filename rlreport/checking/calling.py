@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
@@ -42,6 +44,7 @@ class Candidate:
         self._roles = {name: role(name) or name for name in self._defaults}
         self._roles |= {name: setting for setting, name in request.names.items()}
         functions = bytecode.functions_reached(original)
+        self._annotations = {k: v for f in functions for k, v in f.__annotations__.items()}
         self._constants = functions[0].__globals__ if functions else {}
         try:
             for name in [] if self._takes_any else [*request.names.values(), *self._fixed]:
@@ -85,6 +88,11 @@ class Candidate:
         for constant in (name, name.upper()):
             if isinstance(self._constants.get(constant), int | float | str):
                 return self._constants[constant]
+        annotation = self._annotations.get(name)
+        kind = self._constants.get(annotation) if isinstance(annotation, str) else annotation
+        if is_dataclass(kind) or (isinstance(kind, type) and bytecode.methods_of(kind)):
+            with suppress(TypeError):
+                return kind()  # type: ignore[operator]  # A record of settings, with its defaults.
         usual = {"seed": 0, "rng": np.random.default_rng(0), "max_steps": 1_000}
         if self._roles[name] in usual:
             return usual[self._roles[name]]

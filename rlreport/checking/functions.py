@@ -32,6 +32,7 @@ GAMMA, ALPHA, EPSILON, EPISODES = 0.9, 0.4, 0.2, 1_000
 
 Task = Callable[[], Any] | None
 
+NO_TABLE = "No array or dict changed as a table of values does. Call the table Q, or V."
 NEVER_STEPS = "It never called step on an environment."
 
 
@@ -172,11 +173,7 @@ class _Training:
             found = [
                 f for f in learners.findings(at_end, watcher.steps, self._given) if f.updates
             ] or found
-        result = not_checked(
-            "No array or dict of values changed while it called step."
-            if watcher.steps
-            else NEVER_STEPS
-        )
+        result = not_checked(NO_TABLE if watcher.steps else NEVER_STEPS)
         tables = [h.names[0] for h in watcher.histories if is_named(h) and not h.has_changed]
         if standard and tables and self._given.gamma and len(watcher.steps) > 500 and not found:
             never = f"After {len(watcher.steps):,} steps, no value in {tables[0]} has changed."

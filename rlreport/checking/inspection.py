@@ -9,7 +9,7 @@ from typing import Any
 
 from rlreport import usercode
 from rlreport.checking import learners, programs
-from rlreport.checking.functions import NEVER_STEPS, check_function
+from rlreport.checking.functions import NEVER_STEPS, NO_TABLE, check_function
 from rlreport.checking.learners import Finding
 from rlreport.checking.verdicts import STANDARDS, Request, Standard, Verdict, not_checked
 from rlreport.errors import InputError
@@ -149,7 +149,7 @@ class Inspection:
             methods = [m for m in node.body if isinstance(m, ast.FunctionDef)]
             whole = [m.name for m in methods if _is_whole(m) and _is_named(m.name) and works]
             yield from (f"{node.name}.{method}" for method in whole)
-            if not whole and (works or "reward" in roles or _is_named(node.name)):
+            if methods and not whole and (works or "reward" in roles or _is_named(node.name)):
                 yield node.name
 
     def _planner(self, standard: Standard) -> Verdict:
@@ -157,9 +157,10 @@ class Inspection:
         defined = self._definitions(standard)
         tables = [name for name in self._names if role(name) == "V"]
         discounts = [name for name in self._names if role(name) == "gamma"]
-        if defined is not None:
+        is_at_top_level = tables and discounts and not standard.evaluates
+        if defined is not None and (defined.checked or not is_at_top_level):
             return defined
-        if standard.evaluates or not (tables and discounts):
+        if not is_at_top_level:
             return not_checked("Put the planner in a function that takes env and gamma.")
 
         def top_level(env: Any, gamma: float) -> Any:
@@ -167,7 +168,8 @@ class Inspection:
                 constants = dict.fromkeys(discounts, gamma)
                 return self._script.define(tables[0], constants, trained=True).get(tables[0])
 
-        return self._limited(partial(check_function, top_level, standard, Request()))
+        found = self._limited(partial(check_function, top_level, standard, Request()))
+        return found if found.checked or defined is None else defined
 
     def _why_nothing(self) -> Verdict:
         unread = [(error.filename or "", error.lineno or 0) for error in self._script.syntax_errors]
@@ -175,7 +177,7 @@ class Inspection:
             errors = [f"It could not be run: SyntaxError{usercode.place(unread[:1])}"]
             return not_checked((self._run.errors + errors)[0])
         if self._run.watcher.steps:
-            return not_checked("No array or dict of values changed while it called step.")
+            return not_checked(NO_TABLE)
         return not_checked(
             f"{NEVER_STEPS} It needs one of Gymnasium's, or a class with reset() and "
             f"step(action). To check one function, write {self._script.path.name}:NAME."

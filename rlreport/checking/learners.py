@@ -200,6 +200,9 @@ def _right_rule(finding: Finding, update: str) -> tuple[Rule | None, list[str]]:
         least = alpha if rule.schedule == "nothing" else 0.45 * alpha
         if not 0.999 * least <= rule.first_alpha <= 1.001 * alpha:
             rule = replace(rule, **constant)
+    elif alpha and _is_close(rule.first_alpha, rule.gamma) and rule.schedule == "nothing":
+        if not any(_is_close(rule.gamma, v) for v in finding.loop.settings["alpha"].values()):
+            rule = replace(rule, **constant)  # It has gamma in the place of alpha.
     elif update in VISITS and not alpha and (finding.given or rule.schedule == "visits"):
         rule = replace(rule, schedule="mean")
     return rule, mistakes
@@ -354,7 +357,7 @@ def _notes(finding: Finding, replay: Replay) -> Iterator[str]:
         yield "It changes the reward before it learns from it."
     used = {"gamma": rule.gamma, "alpha": rule.first_alpha if rule.schedule == "nothing" else None}
     for setting, value in used.items():
-        variables = {} if finding.given else finding.loop.settings[setting]
+        variables = {} if getattr(finding.given, setting, None) else finding.loop.settings[setting]
         if value and variables and not any(_is_close(value, v) for v in variables.values()):
             name, held = list(variables.items())[-1]
             yield f"Its variable {name} is {number(held)}, but it uses {number(value, 4)}."

@@ -47,8 +47,8 @@ def keep_to_itself() -> None:
                 raise PermissionError("a check starts no other programs")
 
     sys.addaudithook(refuse_programs)
-    os.environ.update(SDL_VIDEODRIVER="dummy", QT_QPA_PLATFORM="offscreen")
-    sys.modules["_tkinter"] = None  # type: ignore[assignment]
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    sys.modules.update(dict.fromkeys(("_tkinter", "cv2", "pygame", "wandb")))  # type: ignore[arg-type]
     vars(os)["system"] = vars(time)["sleep"] = lambda _: 0
 
 

@@ -135,6 +135,7 @@ class Driver:
         named = self._named(_TRAINS)
         loops = [name for name in named if self._calls(name) & {"step", "P"}]
         loops = [name for name in loops if "reward" not in self._roles(name)]
+        loops = [name for name in loops if name.startswith(("train", "fit", "learn"))] or loops
         return self._only(self._outermost(loops), "trains it") if loops else ""
 
     def _acting_method(self) -> str:

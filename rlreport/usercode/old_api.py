@@ -10,6 +10,7 @@ import gymnasium
 from gymnasium.envs import registration
 
 from rlreport.usercode.bytecode import Uses
+from rlreport.usercode.names import role
 
 _gymnasium_make = gymnasium.make
 _SUBMODULES = ("core", "envs", "envs.registration", "envs.toy_text", "spaces", "utils", "wrappers")
@@ -35,11 +36,11 @@ class GymEnv(gymnasium.Env[Any, Any]):
         self.env = self  # Old code writes `gym.make(...).env`, and steps that.
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("nS", "nA"):
-            space: Any = self.observation_space if name == "nS" else self.action_space
-            return int(space.n)
         if name == "inner" or name.startswith("__"):
             raise AttributeError(name)
+        if (what := role(name)) in ("n_states", "n_actions"):
+            space: Any = self.observation_space if what == "n_states" else self.action_space
+            return int(space.n)
         return getattr(self.inner if hasattr(self.inner, name) else self.inner.unwrapped, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -99,6 +100,7 @@ def making(answer: Callable[..., Any]) -> Iterator[None]:
     usual = gymnasium.make
     sys.modules.update(aliases)
     gymnasium.make = answer
+    vars(gymnasium.wrappers).setdefault("Monitor", lambda env, *_, **__: env)  # It made videos.
     try:
         yield
     finally:

@@ -27,6 +27,9 @@ _TIMING_MAGIC = re.compile(r"^(\s*)%time(it)? +", re.MULTILINE)
 _MAGIC = re.compile(r"^([ \t]*)(\w+ *= *)?([!%?](?![= ])|! |(pip|conda) install).*|^[\w.]+\?+$")
 _PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun")
 
+_ONLY_SHOW = {"IPython", "cv2", "plotly", "pygame", "seaborn"}
+_ONLY_SHOW |= {"progressbar", "tensorboardX", "tqdm", "wandb"}
+
 _IMPORT = """
 try:
     pass
@@ -38,26 +41,34 @@ except ImportError as _error:
 class Missing:
     """Stands for a name that could not be imported. Any use of it raises the import's error.
 
-    A call of IPython does nothing, since all that an algorithm asks of it is to show something.
+    A library that only shows progress or pictures may still be called, and does nothing.
     """
 
     def __init__(self, error: ImportError) -> None:
         self._error = error
+        self._only_shows = (error.name or "").partition(".")[0] in _ONLY_SHOW
 
-    def _fail(self, *arguments: Any, **keywords: Any) -> NoReturn:
+    def _fail(self, *arguments: Any) -> NoReturn:
         raise self._error.with_traceback(None)
+
+    def _nothing(self, *arguments: Any) -> "Missing":
+        return self if self._only_shows else self._fail()
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        return self if self._error.name == "IPython" else self._fail()
+        return self._nothing()
 
-    def __call__(self, *arguments: Any, **keywords: Any) -> None:
-        if self._error.name != "IPython":
-            self._fail()
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        is_progress_bar = self._only_shows and arguments and isinstance(arguments[0], range)
+        return arguments[0] if is_progress_bar else self._nothing()
 
-    __getitem__ = __iter__ = __bool__ = __float__ = __index__ = _fail
-    __mro_entries__ = __eq__ = __lt__ = __gt__ = __mul__ = __rmul__ = __add__ = __radd__ = _fail
+    def __exit__(self, *error: object) -> None:
+        pass
+
+    __enter__ = _nothing
+    __getitem__ = __iter__ = __bool__ = __float__ = __index__ = __mro_entries__ = _fail
+    __eq__ = __lt__ = __gt__ = __mul__ = __rmul__ = __add__ = __radd__ = _fail
 
 
 def text_of(path: Path) -> str:

@@ -63,11 +63,11 @@ def serve(report_path: str) -> None:
 def _detach_from_terminal() -> None:
     """Take away the keyboard, and hide prints and progress bars. Warnings still show."""
     nowhere = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nowhere, 0)
-    os.dup2(nowhere, 1)
+    terminal = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    for stream in (0, 1, 2):
+        os.dup2(nowhere, stream)
     with suppress(ImportError):  # A notebook's progress bar raises an error outside one.
         sys.modules["tqdm.notebook"] = import_module("tqdm")
-    terminal = sys.stderr
     sys.stdout = sys.stderr = os.fdopen(nowhere, "w", encoding="utf-8", errors="replace")
 
     def show(message: Any, category: Any, file: str, line: int, *_: Any) -> None:

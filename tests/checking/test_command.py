@@ -62,6 +62,7 @@ def check(tmp_path, monkeypatch):
         ("a.py --as sarsa", SCRIPT, 1, "which is Q-learning"),
         ("a.py --as q_learning", SCRIPT.replace("np.argmax", "np.argmin"), 1, "not greedy in"),
         ("a.py --as q_learning", SCRIPT.replace("Q[s][a] +=", "Q[s2][a] +="), 1, "It set Q["),
+        ("a.py", SCRIPT.replace("+= alpha", "+= gamma"), 1, "+ 0.25 × "),
         ("a.py --strict", SCRIPT.replace("gamma * ", ""), 1, "gamma is 0.95, but it uses 1"),
         (
             "a.py",

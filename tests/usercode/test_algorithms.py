@@ -1,4 +1,5 @@
 import inspect
+import sys
 
 import gymnasium
 import numpy as np
@@ -59,6 +60,12 @@ def test_an_error_matters_only_where_the_algorithm_needs_the_result(tmp_path):
         load(tmp_path, "x = 1 / 0\ndef f(env): return x")
     with pytest.raises(InputError, match=r"line 2: No module named 'absent'"):
         load(tmp_path, "from absent import g\ndef f(env): return g()")
+
+
+def test_a_missing_library_that_only_shows_progress_does_nothing(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tqdm", None)
+    code = "import tqdm\ndef f(env):\n  with tqdm.tqdm() as bar: bar.update()\n"
+    assert load(tmp_path, code + "  return list(tqdm.tqdm(range(2)))") == [0, 1]
 
 
 def test_an_error_in_a_notebook_names_its_cell(tmp_path):
