@@ -66,7 +66,8 @@ class Board {
     const group = svg("g", { transform: this.at({ row, column }), "data-state": state });
     const isFlat = this.rowHeight < 100;
     if (!this.task.reachable[state]) {
-      if (state >= 0 || mark) group.append(landmark(mark, `scale(1 ${this.rowHeight / 100})`));
+      const isOnMap = mark || this.task.layout.cells.some((panel) => panel[row][column] >= 0);
+      if (isOnMap) group.append(landmark(mark, `scale(1 ${this.rowHeight / 100})`));
       return group;
     }
     const text = (className, y, { size }) =>
