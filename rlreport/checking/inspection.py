@@ -164,7 +164,8 @@ class Inspection:
             return not_checked("Put the planner in a function that takes env and gamma.")
 
         def top_level(env: Any, gamma: float) -> Any:
-            with old_api.making(lambda *_, **__: env):
+            old = old_api.is_old(bytecode.uses(s.code for s in self._script.statements))
+            with old_api.making(lambda *_, **__: old_api.GymEnv(env, old)):
                 constants = dict.fromkeys(discounts, gamma)
                 return self._script.define(tables[0], constants, trained=True).get(tables[0])
 

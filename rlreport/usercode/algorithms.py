@@ -1,6 +1,7 @@
 """Turn a user's algorithm, however it is written, into a function `f(env, **settings)`."""
 
 import inspect
+import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from inspect import Parameter
@@ -13,6 +14,7 @@ from rlreport.mdp import spaces
 from rlreport.usercode import bytecode, old_api
 from rlreport.usercode.agents import Driver
 from rlreport.usercode.names import role
+from rlreport.usercode.variables import may_be_table
 
 Reload = Callable[[Mapping[str, Any]], Any]
 """Loads the function or class again, with these values in place of its file's constants."""
@@ -145,14 +147,35 @@ class _Adapter:
         """The function's result; or if that holds no table, the one that it filled in."""
         by_position = [p for p in self._parameters.values() if p.kind == p.POSITIONAL_ONLY]
         first = [arguments.pop(p.name, p.default) for p in by_position]
+        before = {name: _contents(table) for name, table in _tables(function, arguments).items()}
         result = function(*first, **arguments)
-        outside = {name: variables[name] for variables, name in _globals_read(function)} | arguments
         items = result if isinstance(result, tuple) else [result]
-        has_q = any(isinstance(x, Mapping) or getattr(x, "ndim", 0) > 1 for x in items)
-        for name, table in outside.items():
-            if (role(name) == "Q" and not has_q) or (role(name) == "V" and result is None):
-                return result if self.yields else table
+        if self.yields or any(map(_is_q, items)):
+            return result
+        for name, table in _tables(function, arguments).items():
+            if (role(name) == "Q" or result is None) and _contents(table) != before.get(name):
+                return table
         return result
+
+
+def _tables(function: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments and the globals of a function that are named like Q or V."""
+    shared = {name: variables[name] for variables, name in _globals_read(function)}
+    named = {
+        name: value for name, value in (shared | arguments).items() if role(name) in ("Q", "V")
+    }
+    return {name: value for name, value in named.items() if may_be_table(value)}
+
+
+def _contents(table: Any) -> bytes:
+    if isinstance(table, dict):  # A defaultdict may hold a lambda, which cannot be pickled.
+        table = {key: dict(row) if isinstance(row, dict) else row for key, row in table.items()}
+    return pickle.dumps(table)
+
+
+def _is_q(item: Any) -> bool:
+    is_nested = isinstance(item, list) and bool(item) and isinstance(item[0], list | np.ndarray)
+    return is_nested or isinstance(item, Mapping) or getattr(item, "ndim", 0) > 1
 
 
 def _is_handed(parameter: Parameter) -> bool:

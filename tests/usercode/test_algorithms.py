@@ -54,6 +54,10 @@ if __name__ == "__main__":
     assert not (tmp_path / "plot.png").exists()
 
 
+def test_a_global_that_is_only_read_is_not_taken_for_the_table(tmp_path):
+    assert load(tmp_path, "Q = [[1, 2]]\ndef f(env): return [sum(Q[0])]") == [3]
+
+
 def test_an_error_matters_only_where_the_algorithm_needs_the_result(tmp_path):
     assert load(tmp_path, "import absent\nabsent.style()\nx = 1 / 0\ndef f(env): return 1") == 1
     with pytest.raises(InputError, match=r"ZeroDivisionError in mine\.py, line 1"):
