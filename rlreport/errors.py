@@ -4,6 +4,7 @@ import errno
 import os
 import sqlite3
 import sys
+import warnings
 
 
 class RlreportError(Exception):
@@ -51,6 +52,11 @@ def explain(error: BaseException) -> str:
             "shorter path, or turn on long paths in Windows"
         )
     return f"cannot use {error.filename}: {error.strerror}"
+
+
+def show_warnings_as_notes() -> None:
+    """From now on, this process prints a warning as one line, without its place in the code."""
+    warnings.formatwarning = lambda message, *place, **line: f"note: {message}\n"
 
 
 def _is_the_disk(error: BaseException) -> bool:

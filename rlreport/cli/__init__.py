@@ -6,14 +6,13 @@ Each command is a plain function. It imports what it needs when called, so that 
 import gc
 import os
 import sys
-import warnings
 from typing import Annotated
 
 import typer
 
 import rlreport
 from rlreport.cli import check, copy, steps
-from rlreport.errors import EXPECTED, explain
+from rlreport.errors import EXPECTED, explain, show_warnings_as_notes
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
@@ -36,7 +35,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Importing, compiling and drawing make many lasting objects, so collect less often.
     gc.set_threshold(50_000)
-    warnings.formatwarning = lambda message, *place, **line: f"note: {message}\n"
+    show_warnings_as_notes()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()

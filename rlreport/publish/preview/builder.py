@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rlreport import pipeline
-from rlreport.errors import EXPECTED, InputError, explain
+from rlreport.errors import EXPECTED, InputError, explain, show_warnings_as_notes
 from rlreport.publish.site import build
 from rlreport.publish.writeup.requests import named_in_pages
 from rlreport.usercode.inputs import InputLog
@@ -44,6 +44,7 @@ class Overtaken(BaseException):
 def work(connection: Any, folder: Path, workers: int | None, scheduler: str | None) -> None:
     """Answer requests until the server goes."""
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    show_warnings_as_notes()
     builder = _Builder(connection, folder, workers, scheduler)
     with suppress(KeyboardInterrupt, EOFError, BrokenPipeError):
         while True:

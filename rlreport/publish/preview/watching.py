@@ -18,7 +18,8 @@ from rlreport.usercode.inputs import file_of
 _SECONDS_BETWEEN_LOOKS = 0.05
 _MOST_FILES = 2_000
 
-_OURS = (WORK, "site", "data/metrics", "data/figures", "data/tables")
+_IN_DATA = "metrics figures tables manifest.json report.json figures.zip paper.zip paper.docx"
+_OURS = (WORK, "site", *(f"data/{name}" for name in _IN_DATA.split()))
 
 _Statuses = dict[Path, list[int] | None]
 
@@ -151,10 +152,12 @@ def _is_ours(path: Path, folder: Path) -> bool:
 def _users_files(folder: Path) -> Iterator[Path]:
     """The first files under a study's folder, but for hidden ones and rlreport's own."""
 
+    def is_theirs(path: Path) -> bool:
+        return not (path.name.startswith((".", "__pycache__")) or _is_ours(path, folder))
+
     def every() -> Iterator[Path]:
         for parent, folders, files in os.walk(folder):
-            visible = (name for name in folders if not name.startswith((".", "__")))
-            folders[:] = [name for name in visible if not _is_ours(Path(parent, name), folder)]
-            yield from (Path(parent, name) for name in files if not name.startswith("."))
+            folders[:] = [name for name in folders if is_theirs(Path(parent, name))]
+            yield from filter(is_theirs, (Path(parent, name) for name in files))
 
     return itertools.islice(every(), _MOST_FILES)
