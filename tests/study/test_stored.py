@@ -191,6 +191,12 @@ def test_verify_explains_format_1_and_train_replaces_it(old):
     assert "all match" in run(old, "verify")
 
 
+def test_verify_names_the_release_whose_runs_it_cannot_match(tmp_path):
+    study = sample(tmp_path, 2) / "study.toml"
+    study.write_bytes(study.read_bytes().replace(b"gamma = ", b"gamma = 0.5 # "))
+    assert "made by rlreport 0.2.0" in run(tmp_path, "verify", status=1)
+
+
 def test_format_1_that_was_left_mixed_is_refused(old):
     file = old / "data/metrics/curves.npy"
     np.save(file, np.load(file) * 2)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlreport.errors import InputError
+from rlreport.study.manifest import versions
 from rlreport.study.records import CURVE_COLUMNS, SCORE_COLUMNS
 from rlreport.study.results import Results
 from rlreport.study.training import runner
@@ -41,7 +42,7 @@ def verify(
         if number >= len(cells) or (run := Job(cells[number], int(seed))).key != key:
             raise InputError(
                 f"the stored runs of {experiment!r} are not those that {plan.study.place.file} "
-                "now describes; undo the change, or run `rlreport train` first"
+                f"now describes; {_way_back(results)}, or run `rlreport train` first"
             )
         runs[key] = run
         rows[key].append(row)
@@ -59,6 +60,14 @@ def verify(
                     )
         progress(done := done + len(batch), len(runs))
     return Verification(len(table), sorted(differences))
+
+
+def _way_back(results: Results) -> str:
+    """Another release may describe the same runs in another way, though the file is unchanged."""
+    made_by = results.manifest["versions"]["rlreport"]
+    if made_by == versions()["rlreport"]:
+        return "undo the change"
+    return f"they were made by rlreport {made_by}, so verify them with that release"
 
 
 def _check_repeatable(results: Results) -> None:
