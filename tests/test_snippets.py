@@ -39,8 +39,10 @@ def snippets(markdown):
 
 
 def run(block, name, capsys):
-    """Run a block as if it were pasted alone, with the page's line numbers in errors."""
-    exec(compile("\n" * block.line + block.code, name, "exec"), {"__name__": "__main__"})
+    """Run a block as if it were pasted into a file, with the page's line numbers in errors."""
+    file = Path(f"line_{block.line}.py").resolve()
+    file.write_text("\n" * block.line + block.code, encoding="utf-8")
+    exec(compile(file.read_bytes(), file, "exec"), {"__name__": "__main__"})
     printed = capsys.readouterr().out
     if block.output is not None:
         same = doctest.OutputChecker().check_output(block.output, printed, doctest.ELLIPSIS)
@@ -54,6 +56,7 @@ PAGES = {
 }
 
 
+@pytest.mark.filterwarnings("error::rlreport.learning.NotCompiledWarning")
 @pytest.mark.parametrize("page", PAGES)
 def test_a_page_runs_and_prints_what_it_shows(page, request, tmp_path, monkeypatch, capsys):
     if any("load(" in block.code for block in PAGES[page]):
@@ -61,7 +64,7 @@ def test_a_page_runs_and_prints_what_it_shows(page, request, tmp_path, monkeypat
         capsys.readouterr()
     monkeypatch.chdir(tmp_path)
     for block in PAGES[page]:
-        run(block, str(ROOT / page), capsys)
+        run(block, page, capsys)
 
 
 def test_output_is_the_text_block_straight_after_the_code():
@@ -73,6 +76,7 @@ def test_output_is_the_text_block_straight_after_the_code():
     assert snippets(page) == [Snippet(3, "x = 1\n", "one\n"), Snippet(11, "y = 2\n", None)]
 
 
-def test_wrong_output_fails(capsys):
+def test_wrong_output_fails(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(AssertionError, match=r"but prints\s+2"):
         run(Snippet(0, "print(1 + 1)", "3\n"), "page.md", capsys)

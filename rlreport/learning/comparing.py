@@ -64,7 +64,8 @@ def trusted_code(box: Any, arguments: Arguments, prepare: Prepare) -> Any:
         InputError: It gets stuck, or replaces a table.
     """
     kinds = boxes.types_of(list(arguments.values()))
-    key = compiling.fingerprint((box, repr(kinds), tuple(map(_variant, arguments.values()))))
+    variants = tuple(map(_variant, arguments.values()))
+    key = compiling.fingerprint((box, _name_of(box), repr(kinds), variants))
     limit = min(arguments["env"].max_steps, _MAX_STEPS)
     with _deciding:
         if key not in _decided:
