@@ -8,6 +8,7 @@ from rlreport.publish.writeup.requests import named_in_pages
 from tests.studies import LAKE, MAP, ignore, results
 
 STEPS = "lake-mc-control-curves-epsilon-steps"
+RETURNS = ["lake-mc-control-return-epsilon", "lake-training-return"]
 
 
 def listed(report):
@@ -18,7 +19,7 @@ def test_a_curve_is_listed_once_and_a_dense_q_table_not_at_all(tmp_path):
     stored = results(tmp_path, LAKE.replace(MAP, "size = 26").replace("200", "2"))
     report = analysis.report(stored)
     assert "lake-mc-control-curves-epsilon-episodes" in listed(report)
-    assert set(report.on_request) == {STEPS, "lake-learned-q"}
+    assert set(report.on_request) == {STEPS, "lake-learned-q", *RETURNS}
     assert report[STEPS].chart.x == "steps" and "Data hash" in report[STEPS].provenance
     for named in ("lake-learned-q", "-learned-q"):
         assert listed(analysis.report(stored, [named])) - listed(report) == {"lake-learned-q"}
@@ -34,6 +35,7 @@ def test_the_study_file_can_name_one(tmp_path):
     ("page", "named"),
     [
         (f'{{{{ figure("{STEPS}") }}}}', [STEPS]),
+        *((f'{{{{ figure("{name}") }}}}', [name]) for name in RETURNS),
         ("{{ link(env ~ '-planned-q') }}", ["-planned-q"]),
         ("[it](../figures/a-learned-q-2.html)", ["a-learned-q-2"]),
         ('{{ figure("a-q-error") }} on n-step methods, in two steps', []),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from rlreport import stats
 from rlreport.analysis import findings, sentences, words
 from rlreport.analysis.charts import Intervals, Lines
-from rlreport.analysis.exhibit import Exhibit
+from rlreport.analysis.exhibit import Exhibit, OnRequest
 from rlreport.analysis.runs import Runs, best_of, names, of_kind
 from rlreport.mdp import Floats
 from rlreport.study.measures import MEASURES
@@ -150,7 +151,7 @@ def earns_more_in_training(runs: Runs) -> bool:
     return bool(earned.mean > bar and not earned.low <= bar)
 
 
-def convergence(learners: list[Runs]) -> Iterator[Exhibit]:
+def convergence(learners: list[Runs]) -> Iterator[Exhibit | OnRequest]:
     """What `show` asks for on one task, and the training return wherever the score misleads."""
 
     def asking(name: str) -> list[Runs]:
@@ -164,6 +165,9 @@ def convergence(learners: list[Runs]) -> Iterator[Exhibit]:
             shown = list(dict.fromkeys(shown + misjudged + _reversed(control)))
         if shown := [runs for runs in shown if _has(runs, column)]:
             yield _curve(shown[:MAX_CURVES], column)
+        elif column == "training_return" and (rest := [r for r in control if _has(r, column)]):
+            name = f"{slug(rest[0].task.name)}-{slug(column)}"
+            yield OnRequest(name, partial(_curve, rest[:MAX_CURVES], column))
     if timed := asking("time"):
         yield _time(timed)
 

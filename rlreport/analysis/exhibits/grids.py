@@ -37,9 +37,10 @@ def exhibits(found: list[Runs], alone: bool) -> Iterator[Exhibit | OnRequest]:
         yield from (_heatmap(found, axes, m) for m in known[: 1 if kind == "planner" else 3])
     if kind != "control" or math.isnan(first["return"]):
         return
-    if not first.has_curve:
-        yield from (_final_returns(found, axis) for axis in axes)
-    elif axes or alone:
+    for axis in axes:
+        make = partial(_final_returns, found, axis)
+        yield OnRequest(_returns_name(first, axis), make) if first.has_curve else make()
+    if first.has_curve and (axes or alone):
         for axis in axes or [""]:
             yield _curves(found, axis, first.unit)
             if first.unit == "episodes":
@@ -243,14 +244,18 @@ def _curves(found: list[Runs], axis: str, unit: str) -> Exhibit:
     )
 
 
+def _returns_name(runs: Runs, axis: str) -> str:
+    return f"{slug(runs.experiment.name)}-{slug(f'return {axis}')}"
+
+
 def _final_returns(found: list[Runs], axis: str) -> Exhibit:
-    """The final returns along an axis, for a learner that has no curves."""
+    """The final returns along an axis."""
     first, labelled = found[0], _along(found, axis)
     means = {label: runs.interval("return") for label, runs in labelled.items()}
     rows = [[label, mean.mean, mean.low, mean.high] for label, mean in means.items()]
     label = sentences.measure_title(first.task, "return")
     return Exhibit(
-        name=f"{slug(first.experiment.name)}-{slug(f'return {axis}')}",
+        name=_returns_name(first, axis),
         title=f"Final return by {words.symbol(axis)}: {_subject(found)}",
         finding=_trend(found, axis, "return"),
         caption=words.clauses(

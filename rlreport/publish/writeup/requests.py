@@ -6,8 +6,9 @@ from pathlib import Path
 from rlreport.publish.writeup.paths import files_under, is_page
 from rlreport.support.files import read_text
 
-_NAME = re.compile(r"(?<![\w-])[a-z0-9-]*-(?:steps|q)(?:-\d+)?(?![\w-])")
-"""Such a name ends in `-steps` or `-q`. A page may join the end to a variable that starts it."""
+_ENDS = "steps|q|training-return|return-[a-z0-9-]+"
+_NAME = re.compile(rf"(?<![\w-])[a-z0-9-]*-(?:{_ENDS})(?:-\d+)?(?![\w-])")
+"""Such a name has one of these ends. A page may join the end to a variable that starts it."""
 
 
 def named_in_pages(folder: Path) -> list[str]:
