@@ -13,9 +13,9 @@ from rlreport.checking.functions import NEVER_STEPS, NO_TABLE, check_function
 from rlreport.checking.learners import Finding
 from rlreport.checking.verdicts import STANDARDS, Request, Standard, Verdict, not_checked
 from rlreport.errors import InputError
-from rlreport.support import seeding
 from rlreport.usercode import bytecode, old_api
 from rlreport.usercode.names import role
+from rlreport.usercode.scripts import Script
 
 _OURS = ("rlreport.td", "rlreport.montecarlo", "rlreport.dp", "rlreport.estimated")
 _NOT_ALGORITHMS = re.compile("test|play|render|show|plot|visual", re.IGNORECASE)
@@ -50,10 +50,10 @@ class Inspection:
             called, owner = self._call(name, standard), name.partition(".")[0]
             if called.checked or owner not in self._names:
                 return called
-            own = [finding for finding in self._findings if owner in finding.loop.names]
+            own = [finding for finding in self._run.findings if owner in finding.loop.names]
             return self._judge(own, standard) if own else called
 
-        findings = self._findings
+        findings = self._run.findings
         seen = self._judge(findings, standard) if findings else self._why_nothing()
         if seen.checked and (standard is None or any(f.is_attempt_at(standard) for f in findings)):
             return seen
@@ -65,12 +65,7 @@ class Inspection:
 
     @cached_property
     def _run(self) -> programs.Run:
-        with seeding.seeded(0):
-            return programs.Run(self._script, self._seconds)
-
-    @cached_property
-    def _findings(self) -> list[Finding]:
-        return learners.findings(self._run.watcher.histories, self._run.watcher.steps, None)
+        return programs.Run(self._script, self._seconds)
 
     def _judge(self, findings: list[Finding], standard: Standard | None) -> Verdict:
         """One verdict on all the training that is meant to be this method."""
@@ -103,7 +98,15 @@ class Inspection:
             return check_function(function, standard, self._request, task)
 
         found, own_task = self._limited(attempt), _TASK_ID.search(self._script.text)
-        if found.checked or not own_task or (standard and (standard.plans or standard.evaluates)):
+        if found.checked or (standard and standard.plans):
+            return found
+        if self._run.is_whole and not self._run.watcher.steps:
+            # It may use an environment of its own class. Watch it run with its defaults.
+            script = Script(self._script.path, f"{self._script.text}\n{name}()\n")
+            own = [f for f in programs.Run(script, self._seconds).findings if name in f.loop.names]
+            if own:
+                return self._judge(own, standard)
+        if not own_task or (standard and standard.evaluates):
             return found
         again = self._limited(partial(attempt, partial(old_api.make, own_task[1])))
         return again if again.checked else found

@@ -142,8 +142,7 @@ def judge(finding: Finding, standard: Standard, results: Sequence[History] = ())
         right_updates = "" if wrong_number else "Its updates are right, but its actions are not."
         lines = [wrong_number, *wording.known(mistakes + more_mistakes), right_updates, acts.fault]
         return verdict(False, [f"This is not {standard.label}.", *lines])
-    is_ambiguous = len(finding.updates) > 1 and rule.update not in VISITS
-    if replay.share < 1 or is_ambiguous or acts.doubt:
+    if replay.share < 1 or _is_ambiguous(finding, replay) or acts.doubt:
         return not_checked(acts.doubt or _TOO_LITTLE)
     if other_table := _other_table(experience, results):
         return verdict(False, [f"Its updates are those of {standard.label}.", other_table])
@@ -152,6 +151,15 @@ def judge(finding: Finding, standard: Standard, results: Sequence[History] = ())
     summary = f"{', '.join(first)}{',' * (len(first) > 1)} and {last}"
     notes = [*_notes(finding, replay), acts.note]
     return verdict(True, [f"This is {standard.label}, with {summary}."], notes)
+
+
+def _is_ambiguous(finding: Finding, replay: Replay) -> bool:
+    """Whether another update, or a mistake at a cut, would have given the same numbers."""
+    if replay.rule.update in VISITS:
+        return False
+    cuts = finding.experience.each("cut") & ~finding.experience.each("one_flag")
+    next_values = replay.ahead[cuts if cuts.any() else replay.inside]
+    return len(finding.updates) > 1 or not next_values.any()
 
 
 def _is_beside(experience: Experience, found: list[Finding]) -> bool:

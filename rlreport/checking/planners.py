@@ -1,6 +1,7 @@
 """Judge a planner by its values, on tasks where each common mistake changes one."""
 
 import itertools
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rlreport import usercode
 from rlreport.checking import tasks, wording
 from rlreport.checking.calling import Candidate, items_of
 from rlreport.checking.tasks import N_ACTIONS, CheckEnv, Table
@@ -17,7 +19,10 @@ from rlreport.errors import InputError
 from rlreport.mdp import Floats, Outcome
 from rlreport.mdp.policy import chances
 from rlreport.mdp.tables import read_table
+from rlreport.usercode.bytecode import is_users_code
+from rlreport.usercode.names import role
 from rlreport.usercode.tables import given_policy, values_of
+from rlreport.usercode.variables import callers, variables
 
 GAMMA, THETA = 0.8, 1e-9
 
@@ -40,6 +45,7 @@ _NO_ABS = (
     "the stopping rule has no abs. It is right when values move one way, but stops at once when "
     "they move the other"
 )
+_OWN_MODEL = "it does not read the model that it is handed; let it use env.P[state][action]."
 
 
 class _Answer(NamedTuple):
@@ -59,14 +65,11 @@ class Exam:
         limit = candidate.default("sweeps")
         if candidate.needs("sweeps") or (type(limit) is int and limit < _SWEEPS):
             self._offered["sweeps"] = _SWEEPS
-        self._gamma = candidate.gets("gamma", self._offered) or self._own_gamma()
+        self._gamma = self._discount()
 
     def verdict(self, standard: Standard) -> Verdict:
         """Whether it gives the values of that method on every task."""
         tables = [tasks.tangle(1), tasks.tangle(-1), tasks.corridor(), tasks.now_or_later()]
-        first, second = (self._answer(table).values for table in tables[:2])
-        if first is not None and np.any(first) and np.array_equal(first, second):  # type: ignore[arg-type]
-            raise InputError("it does not read the model that it is handed; let it take env or P")
         for table in [*tables, tasks.drift(1), tasks.drift(-1)]:
             if fault := self._fault(table):
                 return verdict(False, [f"This is not {standard.label}.", *fault])
@@ -91,7 +94,10 @@ class Exam:
         return []
 
     def _answer(self, table: Table) -> _Answer:
-        env = CheckEnv(tasks.environment(table))
+        return self._answer_on(tasks.environment(table))
+
+    def _answer_on(self, task: Any) -> _Answer:
+        env = CheckEnv(task)
         offered = dict(self._offered)
         if self._policy is not None:
             offered["policy"] = given_policy(self._policy, env, by_state=True)
@@ -110,13 +116,39 @@ class Exam:
             read_table(env, result)  # It says why the result is no table.
         return _Answer(values, policy)
 
-    def _own_gamma(self) -> float:
-        """The discount of a planner that takes none, from the value of a step before a prize."""
-        values = self._answer(tasks.corridor()).values
-        gamma = 0.0 if values is None else (values[4] + 1) / values[6]
-        if self._policy is not None or not 0.1 < gamma <= 1:
+    def _discount(self) -> float:
+        """The gamma that it is passed, or else its own variable. It must read the task's model."""
+        is_read, own_gamma = False, None
+
+        class Outcomes(list[Outcome]):
+            """Looks at the planner's variables when it first reads the model."""
+
+            def __iter__(self) -> Any:
+                return iter(self[:])
+
+            def __getitem__(self, index: Any) -> Any:
+                nonlocal is_read, own_gamma
+                if not is_read:
+                    is_read = True
+                    own_gamma = _own_gamma()
+                return super().__getitem__(index)
+
+        table = tasks.corridor()
+        env = tasks.environment(table)
+        vars(env)["P"] = {s: {a: Outcomes(table[s][a]) for a in table[s]} for s in table}
+        try:
+            with usercode.explained():
+                self._answer_on(env)
+        except InputError as error:
+            if is_read:
+                raise
+            raise InputError(f"{_OWN_MODEL} It stopped with {error}") from None
+        if not is_read:
+            raise InputError(_OWN_MODEL)
+        gamma = self._candidate.gets("gamma", self._offered) or own_gamma
+        if not gamma:
             raise InputError("its discount is not known; give it a parameter called gamma")
-        return float(gamma)
+        return gamma
 
     def _sweep(
         self,
@@ -180,6 +212,13 @@ class Exam:
             pairs = zip(self._weights[state], q, strict=True)
             combined = " + ".join(f"{number(chance)} × {operand(v)}" for chance, v in pairs)
         return "\n".join([*lines, f"    V[{state}] = {combined} = {value}"])
+
+
+def _own_gamma() -> float | None:
+    """The innermost variable named like gamma in the user's code that is now running."""
+    frames = [frame for frame in callers(sys._getframe()) if is_users_code(frame.f_code)]
+    values = [variable.get() for variable in variables(frames) if role(variable.name) == "gamma"]
+    return next((v for v in reversed(values) if isinstance(v, int | float) and 0 < v <= 1), None)
 
 
 def _is_policy(table: Floats) -> bool:

@@ -19,8 +19,11 @@ import gymnasium
 import numpy as np
 
 from rlreport import usercode
+from rlreport.checking import learners
+from rlreport.checking.functions import NEVER_STEPS
 from rlreport.checking.watching import SeenEnough, Watcher
 from rlreport.errors import InputError
+from rlreport.support import seeding
 from rlreport.usercode import bytecode, old_api, source
 from rlreport.usercode.inputs import is_users
 from rlreport.usercode.scripts import Script, Statement
@@ -50,6 +53,7 @@ def keep_to_itself() -> None:
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     sys.modules.update(dict.fromkeys(("_tkinter", "cv2", "pygame", "wandb")))  # type: ignore[arg-type]
     vars(os)["system"] = vars(time)["sleep"] = lambda _: 0
+    vars(np).update(float=float, int=int, bool8=np.bool_)  # Names that NumPy once had.
 
 
 @contextmanager
@@ -85,6 +89,7 @@ class Run:
 
     Attributes:
         watcher: What was seen.
+        findings: The tables that were trained.
         errors: Why each statement that failed did so, in order.
         is_whole: Whether every statement that may train was run, with no error and in time.
     """
@@ -98,7 +103,7 @@ class Run:
         self._env, self._states = 0, dict[int, Any]()
         self._methods: dict[tuple[type, str], Any] = {}
         try:
-            with old_api.making(self._make), time_limit(seconds):
+            with seeding.seeded(0), old_api.making(self._make), time_limit(seconds):
                 for index, statement in enumerate(script.statements):
                     if self.watcher.steps and not any(
                         map(self._may_train, script.statements[index:])
@@ -107,11 +112,12 @@ class Run:
                     if not self._only_draws(statement):
                         self._execute(statement)
         except OutOfTime as late:
-            self.errors.append(str(late))
+            self.errors.append(str(late) if self.watcher.steps else f"{NEVER_STEPS} {late}")
             self.is_whole = False
         finally:
             for (cls, name), method in self._methods.items():
                 setattr(cls, name, method)
+        self.findings = learners.findings(self.watcher.histories, self.watcher.steps, None)
 
     def _execute(self, statement: Statement) -> None:
         self._watch_environments()

@@ -230,6 +230,8 @@ class Watcher:
             loop.histories = [h for h in loop.histories if h.has_changed or is_named(h)]
         usual_length = min(max(loop.steps // loop.episodes, 2), 30)
         self._stop_at = self._random.randint(1, usual_length) if loop.episodes % 2 == 0 else 0
+        if is_random and loop.steps > STEPS / 2:
+            self._stop_at = 1  # Epsilon often falls with the episodes, so short ones lower it soon.
 
     def _search(self, loop: Loop, frames: list[FrameType]) -> None:
         """Find the tables and the settings that the code can see."""

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from inspect import Parameter
 from types import FunctionType
 from typing import Any
@@ -14,10 +14,11 @@ from rlreport.usercode import bytecode
 from rlreport.usercode.names import role
 
 _TRAINS = "train.*|fit|learn.*|run|solve|plan|.*(learning|sarsa|control|iteration|prediction)"
-_ACTS = "act|policy|(get|choose|select|pick|take|sample)_?action|(e|eps|epsilon)_?greedy.*"
+_ACTS = "act|(behaviou?r_)?policy|(get|choose|select|pick|take|sample)_?action|.*e(ps.*)?_?greedy.*"
 _AFTER_EPISODE = "(decay|reduce|anneal|update)_(eps.*|explor.*)|(.*_)?decay|end_episode"
 _TRANSITION = {"state", "action", "reward", "next_state", "next_action"}
-_TRANSITION |= {"terminated", "truncated", "done"}
+_TRANSITION |= {"terminated", "truncated", "done", "info"}
+_SETTINGS = {"alpha", "gamma", "epsilon"}
 
 
 class Driver:
@@ -50,6 +51,10 @@ class Driver:
                 self.parameters |= {key: _keyword(key, None) for key in self._glue_keys()}
             else:
                 self._act, self._update = self._acting_method(), self._updating_method()
+                for what in _SETTINGS.intersection(
+                    self._roles(self._act) + self._roles(self._update)
+                ):
+                    self.parameters.setdefault(what, _keyword(what, Parameter.empty))
             self._episodes = next((n for n in self.parameters if role(n) == "episodes"), "episodes")
             self.parameters.setdefault(self._episodes, _keyword("episodes", Parameter.empty))
         self.one_flag = bool(self._update) and "done" in self._roles(self._update)
@@ -67,43 +72,42 @@ class Driver:
     def _episodes_of(self, agent: Any, env: Any, arguments: Mapping[str, Any]) -> Iterator[Any]:
         if "agent_init" in self._methods:
             agent.agent_init({key: arguments[key] for key in self._glue_keys() if key in arguments})
-        play = self._act_and_update(agent, env) if self._act else lambda: _glue_episode(agent, env)
+        play = self._act_and_update if self._act else _glue_episode
+        given = {role(name): value for name, value in arguments.items()} | {"env": env}
         hooks = [name for name in self._named(_AFTER_EPISODE) if not self._roles(name)]
         for _ in range(arguments[self._episodes]):
-            play()
+            play(agent, given)
             for name in hooks:
                 getattr(agent, name)()
             yield table_of(agent)
 
-    def _act_and_update(self, agent: Any, env: Any) -> Callable[[], None]:
-        """A function that plays one episode."""
-        act, update = getattr(agent, self._act), getattr(agent, self._update)
-        told, asked = self._roles(self._update), self._roles(self._act)
+    def _act_and_update(self, agent: Any, given: dict[Any, Any]) -> None:
+        """Play one episode. `given` has the environment and the settings, by role."""
+        env, told, asked = given["env"], self._roles(self._update), self._roles(self._act)
 
         def choose(state: Any) -> Any:
-            return act(*(env if what == "env" else state for what in asked))
+            known = given | {"state": state, "info": info}
+            return getattr(agent, self._act)(*(known[what] for what in asked))
 
-        def play() -> None:
-            state, episode, done = env.reset()[0], [], False
-            action = choose(state)
-            while not done:
-                next_state, reward, terminated, truncated, _ = env.step(action)
-                done = terminated or truncated
-                step = {"state": state, "action": action, "reward": reward, "done": done}
-                step |= {"next_state": next_state, "terminated": terminated, "truncated": truncated}
-                if "next_action" in told:
-                    step["next_action"] = choose(next_state)
-                if told == ["episode"]:
-                    episode.append((state, action, reward))
-                else:
-                    update(*(step[what] for what in told))
-                if not done:
-                    action = step["next_action"] if "next_action" in told else choose(next_state)
-                state = next_state
-            if episode:
-                update(episode)
-
-        return play
+        (state, info), episode, done = env.reset(), [], False
+        update, action = getattr(agent, self._update), choose(state)
+        while not done:
+            next_state, reward, terminated, truncated, info = env.step(action)
+            done = terminated or truncated
+            step = given | {"state": state, "action": action, "reward": reward, "info": info}
+            step |= {"next_state": next_state, "terminated": terminated, "truncated": truncated}
+            step["done"] = done
+            if "next_action" in told:
+                step["next_action"] = choose(next_state)
+            if told == ["episode"]:
+                episode.append((state, action, reward))
+            else:
+                update(*(step[what] for what in told))
+            if not done:
+                action = step["next_action"] if "next_action" in told else choose(next_state)
+            state = next_state
+        if episode:
+            update(episode)
 
     def _named(self, pattern: str) -> list[str]:
         return [name for name in self._methods if re.fullmatch(pattern, name, re.IGNORECASE)]
@@ -139,12 +143,14 @@ class Driver:
         return self._only(self._outermost(loops), "trains it") if loops else ""
 
     def _acting_method(self) -> str:
-        takes_state = [m for m in self._named(_ACTS) if set(self._roles(m)) - {"env"} == {"state"}]
+        others = {"env", "info", "epsilon"}
+        takes_state = [m for m in self._named(_ACTS) if set(self._roles(m)) - others == {"state"}]
         return self._only(self._outermost(takes_state), "chooses an action, such as act(state)")
 
     def _updating_method(self) -> str:
         def learns(roles: list[str]) -> bool:
-            return roles == ["episode"] or ("reward" in roles and set(roles) <= _TRANSITION)
+            is_step = "reward" in roles and set(roles) <= _TRANSITION | _SETTINGS
+            return is_step or roles == ["episode"]
 
         found = self._outermost([name for name in self._methods if learns(self._roles(name))])
         example = "update(state, action, reward, next_state, terminated)"
@@ -186,7 +192,8 @@ def table_of(agent: Any, otherwise: Any = None) -> Any:
     return tables[unnamed[0]]
 
 
-def _glue_episode(agent: Any, env: Any) -> None:
+def _glue_episode(agent: Any, given: dict[Any, Any]) -> None:
+    env = given["env"]
     action, truncated = agent.agent_start(env.reset()[0]), False
     while not truncated:
         state, reward, terminated, truncated, _ = env.step(action)

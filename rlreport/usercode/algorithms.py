@@ -26,6 +26,7 @@ _FROM_ENV: dict[str | None, Callable[[Any], Any]] = {
     "n_actions": lambda env: spaces.size(env.action_space, "action"),
     "states": lambda env: spaces.elements(env.observation_space),
     "actions": lambda env: spaces.elements(env.action_space),
+    "get_actions": lambda env: lambda state: spaces.elements(env.action_space),
     "observation_space": lambda env: env.observation_space,
     "action_space": lambda env: env.action_space,
     "Q": lambda env: np.zeros(spaces.shape(env.observation_space) + spaces.shape(env.action_space)),
@@ -180,7 +181,13 @@ def _is_q(item: Any) -> bool:
 
 def _is_handed(parameter: Parameter) -> bool:
     """Whether a parameter that is named like a part of the task is to get that part."""
-    if role(parameter.name) in ("env", "n_states", "n_actions"):
+    if role(parameter.name) in (
+        "env",
+        "n_states",
+        "n_actions",
+        "observation_space",
+        "action_space",
+    ):
         return True
     return parameter.default is Parameter.empty
 

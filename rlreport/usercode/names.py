@@ -16,9 +16,10 @@ PATTERNS = {
     "n_actions": f"na|{_COUNT}actions?|act(ion)?s?_?(space_)?(size|n|num|count|dim)",
     "states": "states",
     "actions": "actions|action_list",
+    "get_actions": "get_?(legal|possible|valid|available)?_?actions|action_?fn",
     "observation_space": "(observation|obs|state)_space",
     "action_space": "action_space",
-    "Q": "q(_?(table|tab|values?|vals?|matrix|sa|func|function))?|action_values?",
+    "Q": "q(_?(tables?|tab|values?|vals?|matrix|sa|func|function))?|action_values?",
     "V": "v(_?(table|values?))?|values?(_?(table|function|func|fn))?|state_values?",
     "seed": "seed|random_seed|random_state",
     "rng": "rng",
@@ -46,6 +47,7 @@ PATTERNS = {
     "terminated": "(is_)?(terminated|terminal|term|ended)",
     "truncated": "truncated|trunc",
     "done": "(is_)?done",
+    "info": "info",
     "episode": "episode|trajectory",
 }
 """A pattern for the names of each role. A name has the first role that it matches."""

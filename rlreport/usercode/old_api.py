@@ -1,5 +1,6 @@
 """Let code that was written for the old `gym` package run on Gymnasium."""
 
+import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -75,7 +76,7 @@ class GymEnv(gymnasium.Env[Any, Any]):
         return ""
 
 
-def make(name: Any, old: bool = False, **options: Any) -> GymEnv:
+def make(name: Any, old: bool = False, **options: Any) -> Any:
     """`gymnasium.make` with no window, and with its successor in place of a retired id."""
     if isinstance(name, str) and name not in gymnasium.registry:
         namespace, base, _ = registration.parse_env_id(name.rpartition(":")[2])
@@ -84,6 +85,8 @@ def make(name: Any, old: bool = False, **options: Any) -> GymEnv:
     options.pop("render_mode", None)
     is_halfway = options.pop("new_step_api", False)  # Gym 0.25 had the new step and the old reset.
     env = GymEnv(_gymnasium_make(name, **options), old)
+    if not inspect.signature(env.inner.unwrapped.reset).parameters:
+        return env.inner.unwrapped  # It has the old API itself, which no wrapper accepts.
     env.old_reset |= is_halfway
     for attribute, space in ("nS", env.observation_space), ("nA", env.action_space):
         if isinstance(space, gymnasium.spaces.Discrete):

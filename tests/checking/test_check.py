@@ -254,6 +254,46 @@ def test_a_planner_s_policy_may_come_first_and_is_judged_too(greedy_gamma, resul
     assert rlreport.check(plan, "value_iteration").result == result
 
 
+@pytest.mark.parametrize(("is_used", "result"), [(True, "passed"), (False, "failed")])
+def test_a_planner_is_held_to_a_gamma_of_its_own(is_used, result):
+    def plan(env):
+        discount = 0.7
+        return value_iteration(env, discount if is_used else 1)[0]
+
+    def value_iteration(env, factor):
+        V = np.zeros(env.nS)
+        for _ in range(200):
+            for s, actions in env.P.items():
+                V[s] = max(
+                    sum(p * (r + factor * V[t]) for p, t, r, _ in o) for o in actions.values()
+                )
+        return V, "a policy"
+
+    assert rlreport.check(plan, "value_iteration").result == result
+
+
+def test_a_planner_for_a_task_of_its_own_is_not_checked():
+    verdict = rlreport.check(lambda env, gamma: np.arange(16) % 4, "value_iteration")
+    assert verdict.result == "not checked"
+    assert "does not read the model" in verdict.message
+
+
+def test_a_run_in_which_every_next_value_is_zero_does_not_pass():
+    def learn(env, gamma, alpha, episodes):
+        Q = np.zeros((16, 6))  # Two actions are never taken, and stay the best.
+        for _ in range(episodes):
+            s, done = env.reset()[0], False
+            while not done:
+                a = random.randrange(4)
+                s2, r, terminated, truncated, _ = env.step(a)
+                r, done = -abs(r), terminated or truncated
+                Q[s, a] += alpha * (r + (0 if done else gamma * Q[s2].max()) - Q[s, a])
+                s = s2
+        return Q
+
+    assert rlreport.check(learn, "q_learning").result == "not checked"
+
+
 def test_episodes_in_which_nothing_changes_are_tests_of_the_policy():
     def learn_and_test(env, gamma, epsilon, episodes):
         Q = mc_control(env, gamma, epsilon, episodes)

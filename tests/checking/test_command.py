@@ -24,6 +24,20 @@ class Ring:
 env, Q = Ring(), defaultdict(lambda: [0.0] * 3)
 """
 OWN_LOOP = shapes.for_old_gym(LOOP).replace("ended, _", "ended").replace("[s]", "[3 * s[0] + s[1]]")
+ON_OWN_TASK = OWN_LOOP.replace("[s2]", "[3 * s2[0] + s2[1]]")
+REGISTERED = """
+import gym
+class Ring(gym.Env):
+    observation_space, action_space = gym.spaces.Discrete(7), gym.spaces.Discrete(3)
+    def reset(self):
+        self.place = 0
+        return 0
+    def step(self, action):
+        self.place = (self.place + action + 1) % 7
+        return self.place, -1, self.place == 6, {}
+gym.register("Ring-v0", Ring)
+env = gym.make("Ring-v0")
+"""
 PLANNER = """
 V, gamma = np.zeros(16), 0.99
 for sweep in range(200):
@@ -78,11 +92,16 @@ def check(tmp_path, monkeypatch):
             1,
             "past an end",
         ),
+        ("a.py", OWN_TASK + SETTINGS + ON_OWN_TASK, 0, "is Q-learning"),
+        ("a.py", OWN_TASK + SETTINGS + function(ON_OWN_TASK, "learn(_=0)"), 0, "is Q-learning"),
+        ("a.py", IMPORTS + REGISTERED + ZEROS + SETTINGS + shapes.for_old_gym(LOOP), 0, "α = 0.25"),
+        ("a.py", SCRIPT.replace("action_space.n))", "action_space.n), np.float)"), 0, "α = 0.25"),
         (
             "a.py",
-            OWN_TASK + SETTINGS + OWN_LOOP.replace("[s2]", "[3 * s2[0] + s2[1]]"),
+            SCRIPT.replace("0.2,", "1.0,").replace("FrozenLake", "Taxi").replace("-v1", "-v3")
+            + "    epsilon -= 1 / 20_000",
             0,
-            "is Q-learning",
+            "ε falling from 1",
         ),
         ("a.py", TWO_METHODS, 0, "SARSA, with α = 0.1, γ = 0.8"),
         ("a.py --as value_iteration", IMPORTS + LAKE + PLANNER, 0, "values of value iteration"),

@@ -62,6 +62,20 @@ class Agent:
     def decay_epsilon(self):
         self.eps *= 0.999
 """
+TOLD_SETTINGS = """
+class Agent:
+    def __init__(self, get_legal_actions, gamma, observation_space=None):
+        self.Q = np.zeros((observation_space.n, len(get_legal_actions(0))))
+        self.gamma = gamma
+
+    def behaviour_policy(self, s, epsilon):
+        row = self.Q[s]
+        return np.random.choice(len(row)) if np.random.rand() < epsilon else np.argmax(row)
+
+    def update(self, s, a, r, s2, terminated, info, alpha):
+        target = r if terminated else r + self.gamma * self.Q[s2].max()
+        self.Q[s, a] += alpha * (target - self.Q[s, a])
+"""
 GLUE = """
 class Agent:
     def agent_init(self, info):
@@ -110,6 +124,7 @@ NAMED = {
     "globals.py:learn": IMPORTS + LAKE + ZEROS + SETTINGS + function(LOOP, "learn()") + "learn()\n",
     "handed.py:learn": IMPORTS + function(LOOP, "learn(env, Q, gamma, alpha, epsilon, episodes)"),
     "agent.py:Agent": IMPORTS + AGENT,
+    "told.py:Agent": IMPORTS + TOLD_SETTINGS,
     "glue.py:Agent": IMPORTS + GLUE,
     "itself.py:Agent": IMPORTS + TRAINS_ITSELF,
     "itself.py:Agent.train": IMPORTS + TRAINS_ITSELF,
