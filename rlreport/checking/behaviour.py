@@ -174,8 +174,7 @@ def _judge(choices: _Choices, experience: Experience, given: float | None) -> Be
     if is_greedy and is_below and not uneven and choices.is_falling():
         return Behaviour("ε falling")
     if given is None and is_greedy:  # The variable may belong to another part of the file.
-        found = _without_epsilon(choices, is_greedy, is_random, uneven)
-        return found._replace(note=frequency)
+        return Behaviour(doubt=f"{frequency} Pass its epsilon to a function, and check that.")
     return Behaviour(fault=frequency)
 
 

@@ -11,7 +11,7 @@ from rlreport import usercode
 from rlreport.checking import learners, programs
 from rlreport.checking.functions import NEVER_STEPS, NO_TABLE, check_function
 from rlreport.checking.learners import Finding
-from rlreport.checking.verdicts import STANDARDS, Request, Standard, Verdict, not_checked
+from rlreport.checking.verdicts import FAILED, STANDARDS, Request, Standard, Verdict, not_checked
 from rlreport.errors import InputError
 from rlreport.usercode import bytecode, old_api
 from rlreport.usercode.names import role
@@ -24,6 +24,7 @@ _UNSEEN = {
     r"(env|unwrapped)\.(s|state|player) *=[^=]": "sets the environment's state itself",
 }
 _TASK_ID = re.compile(r"""["']([A-Z]\w+-v\d)["']""")
+_SET_TO_ONE = re.compile(r"(\w+)(: *float)? *= *1\.?0*(?= *[,)#\n])")
 
 
 class Inspection:
@@ -56,7 +57,7 @@ class Inspection:
         findings = self._run.findings
         seen = self._judge(findings, standard) if findings else self._why_nothing()
         if seen.checked and (standard is None or any(f.is_attempt_at(standard) for f in findings)):
-            return seen
+            return self._with_discount(seen, standard) if seen.passed else seen
         defined = self._definitions(standard, only_named=bool(findings))
         if defined is not None and (defined.checked or not (findings or self._run.errors)):
             return defined
@@ -66,6 +67,20 @@ class Inspection:
     @cached_property
     def _run(self) -> programs.Run:
         return programs.Run(self._script, self._seconds)
+
+    def _with_discount(self, passed: Verdict, standard: Standard | None) -> Verdict:
+        """Run a file again at gamma = 0.9 if its own is 1, which hides a misplaced discount."""
+
+        def lowered(found: re.Match[str]) -> str:
+            return f"{found[1]} = 0.9" if role(found[1]) == "gamma" else found[0]
+
+        text = _SET_TO_ONE.sub(lowered, self._script.text)
+        if text == self._script.text or "γ = 1" not in passed.message:
+            return passed
+        findings = programs.Run(Script(self._script.path, text), self._seconds / 2).findings
+        if findings and (again := self._judge(findings, standard)).result == FAILED:
+            return Verdict(False, f"With gamma = 0.9 in place of its 1: {again.message}")
+        return passed
 
     def _judge(self, findings: list[Finding], standard: Standard | None) -> Verdict:
         """One verdict on all the training that is meant to be this method."""
@@ -167,8 +182,8 @@ class Inspection:
             return not_checked("Put the planner in a function that takes env and gamma.")
 
         def top_level(env: Any, gamma: float) -> Any:
-            old = old_api.is_old(bytecode.uses(s.code for s in self._script.statements))
-            with old_api.making(lambda *_, **__: old_api.GymEnv(env, old)):
+            results = old_api.step_results(bytecode.uses(s.code for s in self._script.statements))
+            with old_api.making(lambda *_, **__: old_api.GymEnv(env, results)):
                 constants = dict.fromkeys(discounts, gamma)
                 return self._script.define(tables[0], constants, trained=True).get(tables[0])
 

@@ -100,7 +100,6 @@ class Run:
         self._script, self._is_stepping, self._is_old = script, False, False
         self._variables = vars(script.new_module())
         self._variables["__name__"] = "__main__"
-        self._env, self._states = 0, dict[int, Any]()
         self._methods: dict[tuple[type, str], Any] = {}
         try:
             with seeding.seeded(0), old_api.making(self._make), time_limit(seconds):
@@ -158,8 +157,8 @@ class Run:
 
     def _make(self, id: Any, **options: Any) -> Any:
         files = [vars(m)["__file__"] for m in list(sys.modules.values()) if _is_users_module(m)]
-        self._is_old = old_api.is_old(bytecode.uses(source.code_of(Path(file)) for file in files))
-        env = old_api.make(id, self._is_old, **options)
+        results = old_api.step_results(bytecode.uses(source.code_of(Path(file)) for file in files))
+        env, self._is_old = old_api.make(id, results, **options), results < 5
         self._watch_environments()
         return env
 
@@ -190,23 +189,20 @@ class Run:
             self._is_stepping = True
             try:
                 call = partial(method, env, *arguments, **options)
-                return watched(id(env), call, *arguments, *options.values())
+                self.watcher.turn_to(id(env))
+                return watched(call, *arguments, *options.values())
             finally:
                 self._is_stepping = False
 
         return replacement
 
-    def _reset(self, env: int, reset: Callable[[], Any], *_: Any) -> Any:
+    def _reset(self, reset: Callable[[], Any], *_: Any) -> Any:
         result = reset()
         has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
-        self._env, self._states[env] = env, result[0] if has_info else result
-        self.watcher.after_reset(self._states[env])
+        self.watcher.after_reset(result[0] if has_info else result)
         return result
 
-    def _step(self, env: int, step: Callable[[], Any], action: Any, *_: Any) -> Any:
-        if env != self._env:  # It goes back to an episode in another environment.
-            self._env = env
-            self.watcher.after_reset(self._states.get(env))
+    def _step(self, step: Callable[[], Any], action: Any, *_: Any) -> Any:
         self.watcher.before_step()
         result = step()
         is_usual = isinstance(result, tuple | list) and len(result) in (3, 4, 5)
@@ -215,7 +211,6 @@ class Run:
                 "step must return the next state, the reward and the flags, in that order"
             )
         state, reward, ended, *rest = result
-        self._states[env] = state
         if len(result) == 5:
             seen = self.watcher.after_step(action, state, reward, ended, rest[0], self._is_old)
             return state, *seen, rest[1]

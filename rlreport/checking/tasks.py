@@ -32,7 +32,7 @@ class CheckEnv(GymEnv):
     """
 
     def __init__(self, env: Any, watcher: Watcher | None = None, one_flag: bool = False) -> None:
-        super().__init__(env, old=False)
+        super().__init__(env)
         self.model = None  # Our own learners would run on the model, where no step can be seen.
         self._watcher, self._one_flag = watcher, one_flag
 

@@ -94,6 +94,18 @@ class Loop:
     seconds: float = 0.0
 
 
+@dataclass
+class _Episode:
+    """An episode that is being played. It has no loop before its first step."""
+
+    state: Key = ()
+    loop: Loop | None = None
+    number: int = 0
+    length: int = 0
+    stop_at: int = 0
+    is_hurried: bool = False
+
+
 class Watcher:
     """Records the steps of the code that its creator calls, and the changes to that code's tables.
 
@@ -115,38 +127,42 @@ class Watcher:
         self._outermost = sys._getframe(1)
         self._random = random.Random(0)
         self._loops: dict[Any, Loop] = {}
-        self._loop: Loop | None = None
+        self._latest = _Episode()  # The episode of the last step.
         self._caller: FrameType | None = None
-        self._state: Key = ()
-        self._episode = self._length = self._stop_at = 0
-        self._is_hurrying = self._next_is_cut = False
+        self._episode, self._env, self._count = _Episode(), 0, 0
+        self._paused: dict[int, _Episode] = {}
+        self._next_is_cut = False
         self._epsilons: dict[str, Any] = {}
         self._clock = time.process_time()
+
+    def turn_to(self, env: int) -> None:
+        """Go on with an environment's episode. Code may pause one to test its policy in another."""
+        self._paused[self._env] = self._episode
+        self._env, self._episode = env, self._paused.get(env) or _Episode()
 
     def after_reset(self, state: Any) -> None:
         """Note the first state of an episode."""
         self._note_rewards()
-        self._state, self._length = as_key(state), 0
+        self._episode = _Episode(as_key(state))
 
     def before_step(self) -> None:
         """Look at the tables. Raises `SeenEnough` once this loop has shown all that it will."""
         frames = callers(sys._getframe(1), self._outermost)
         users = [frame for frame in frames if is_users_code(frame.f_code)]
         self.look()
-        if not self._length or self._loop is None:
-            self._begin_episode(frames, users)
-        loop = self._loop
-        assert loop
-        if self._is_hurrying:
+        episode = self._episode
+        loop = episode.loop or self._begin_episode(frames, users)
+        self._latest = episode
+        if episode.is_hurried:
             loop.hurried_steps += 1
             # Hurrying lets a function go on to its next method. A bare loop has none.
             if loop.hurried_steps > _HURRIED_STEPS or len(users) < 2:
                 self.may_have_missed |= len(users) > 2
                 raise SeenEnough
             return
-        if self._length > STEPS_WHILE_RANDOM:
+        if episode.length > STEPS_WHILE_RANDOM:
             raise SeenEnough
-        if loop.episodes <= 3 and self._length < 3:
+        if loop.episodes <= 3 and episode.length < 3:
             self._search(loop, frames)
         self._caller = users[0] if users else None
         self._epsilons = {f"{v.name} {i}": v.get() for i, v in enumerate(loop.epsilons)}
@@ -158,30 +174,30 @@ class Watcher:
         self, action: Any, state: Any, reward: Any, ended: bool, cut: bool, one_flag: bool
     ) -> tuple[Any, bool, bool]:
         """Record a step, and return the reward, `terminated` and `truncated` to pass on."""
-        self._length += 1
-        loop = self._loop
+        episode, loop = self._episode, self._episode.loop
         assert loop
-        if self._is_hurrying:
+        episode.length += 1
+        if episode.is_hurried:
             return reward, True, False
-        if self._length == 1 or self._random.random() < 0.75:
+        if episode.length == 1 or self._random.random() < 0.75:
             reward = float(reward) + self._random.uniform(0, -_NOISE if reward < 0 else _NOISE)
         early = False
         if not (ended or cut) and (
-            self._length == self._stop_at or self._length % _LONG_EPISODE == 0
+            episode.length == episode.stop_at or episode.length % _LONG_EPISODE == 0
         ):
             cut = self._next_is_cut and self._cuts and not one_flag
             ended = early = not cut
             self._next_is_cut = not self._next_is_cut
         epsilons = {name: float(v) for name, v in self._epsilons.items() if _is_chance(v)}
-        before, self._state = self._state, as_key(state)
+        before, episode.state = episode.state, as_key(state)
         self.steps.append(
             Step(
                 time=len(self.steps),
-                episode=self._episode,
+                episode=episode.number,
                 state=before,
                 action=as_key(action),
                 reward=float(reward),
-                next_state=self._state,
+                next_state=episode.state,
                 ended=bool(ended),
                 cut=bool(cut and not ended),
                 early=early,
@@ -196,42 +212,44 @@ class Watcher:
     def look(self) -> None:
         """Note the changes since the last step. Call it also when the learner has returned."""
         self._note_rewards()
-        if self._loop and not self._is_hurrying:
-            for history in self._loop.histories:
+        if self._latest.loop and not self._latest.is_hurried:
+            for history in self._latest.loop.histories:
                 if history.is_open:
                     history.look(len(self.steps))
 
     def interrupt(self) -> None:
         """Stop following the tables of code that failed, perhaps in the middle of an update."""
-        for history in self._loop.histories if self._loop else ():
+        for history in self._latest.loop.histories if self._latest.loop else ():
             history.is_open = False
 
-    def _begin_episode(self, frames: list[FrameType], users: list[FrameType]) -> None:
+    def _begin_episode(self, frames: list[FrameType], users: list[FrameType]) -> Loop:
         stack = [(frame.f_code, frame.f_lineno) for frame in users]
         agents = [type(frame.f_locals.get(name)) for frame in users for name in ("self", "agent")]
         key = (*stack, *agents)
         loop = self._loops[key] = self._loops.get(key) or _new_loop(frames, users, agents)
         now = time.process_time()
-        if loop is self._loop:
+        if loop is self._latest.loop:
             loop.seconds += now - self._clock
-        self._loop, self._clock = loop, now
-        self._episode += 1
+        self._clock, self._count = now, self._count + 1
+        episode = self._episode
+        episode.loop, episode.number = loop, self._count
         loop.episodes += 1
 
         is_random = min(filter(_is_chance, self._epsilons.values()), default=0) > 0.8
         enough = max(self._enough, STEPS_WHILE_RANDOM * is_random)
-        self._is_hurrying = bool(loop.hurried_steps or loop.steps >= enough)
-        self._is_hurrying |= loop.seconds > SECONDS and loop.steps >= 500
-        if self._is_hurrying:
+        episode.is_hurried = bool(loop.hurried_steps or loop.steps >= enough)
+        episode.is_hurried |= loop.seconds > SECONDS and loop.steps >= 500
+        if episode.is_hurried:
             self.hurried = True
             for history in loop.histories:
                 history.is_open = history.is_open and not history.has_changed
         elif loop.episodes == 20:
             loop.histories = [h for h in loop.histories if h.has_changed or is_named(h)]
         usual_length = min(max(loop.steps // loop.episodes, 2), 30)
-        self._stop_at = self._random.randint(1, usual_length) if loop.episodes % 2 == 0 else 0
+        episode.stop_at = self._random.randint(1, usual_length) if loop.episodes % 2 == 0 else 0
         if is_random and loop.steps > STEPS / 2:
-            self._stop_at = 1  # Epsilon often falls with the episodes, so short ones lower it soon.
+            episode.stop_at = 1  # Epsilon often falls with each episode, so make them short.
+        return loop
 
     def _search(self, loop: Loop, frames: list[FrameType]) -> None:
         """Find the tables and the settings that the code can see."""

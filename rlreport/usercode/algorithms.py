@@ -75,7 +75,8 @@ class _Adapter:
     def __init__(self, target: Any, method: str, reload: Reload | None) -> None:
         self._target, self._method, self._reload = target, method, reload
         uses = bytecode.uses_of(target)
-        self._old = self.one_flag = old_api.is_old(uses)
+        self._results = old_api.step_results(uses)
+        self._old = self.one_flag = self._results < 5
         if inspect.isclass(target):
             driver = Driver(target, method)
             self._parameters, self.yields = driver.parameters, driver.yields
@@ -124,12 +125,12 @@ class _Adapter:
     @contextmanager
     def started(self, env: Any, settings: dict[str, Any]) -> Iterator[Any]:
         """Call it, and give its table or its generator. Its globals are put back afterwards."""
-        shown = old_api.GymEnv(env, self._old) if self._old or self._makes_env else env
+        shown = old_api.GymEnv(env, self._results) if self._old or self._makes_env else env
         constants = {name: settings.pop(name) for name in self._constants if name in settings}
         with ExitStack() as stack:
             target = self._target
             if self._reload:
-                with old_api.making(lambda *_, **__: old_api.GymEnv(env, self._old)):
+                with old_api.making(lambda *_, **__: old_api.GymEnv(env, self._results)):
                     target = self._reload(constants)
             if self._makes_env:
                 stack.enter_context(old_api.making(lambda *_, **__: shown))

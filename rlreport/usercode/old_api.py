@@ -17,9 +17,9 @@ _gymnasium_make = gymnasium.make
 _SUBMODULES = ("core", "envs", "envs.registration", "envs.toy_text", "spaces", "utils", "wrappers")
 
 
-def is_old(uses: Uses) -> bool:
-    """Whether code unpacks the four results of the old `step`, and never Gymnasium's five."""
-    return 4 in uses.step_results and 5 not in uses.step_results
+def step_results(uses: Uses) -> int:
+    """How many results code takes from `step`: Gymnasium's 5, the old 4, or 3 with no `info`."""
+    return max(uses.step_results & {3, 4, 5}, default=5)
 
 
 class GymEnv(gymnasium.Env[Any, Any]):
@@ -27,11 +27,12 @@ class GymEnv(gymnasium.Env[Any, Any]):
 
     Args:
         inner: A Gymnasium environment.
-        old: Whether `step` returns one flag, `done`, and `reset` only the observation.
+        results: How many results `step` returns. With fewer than 5 it has the one flag `done`,
+            and `reset` returns only the observation.
     """
 
-    def __init__(self, inner: gymnasium.Env[Any, Any], old: bool) -> None:
-        self.inner, self.old_step, self.old_reset = inner, old, old
+    def __init__(self, inner: gymnasium.Env[Any, Any], results: int = 5) -> None:
+        self.inner, self._results, self.old_reset = inner, results, results < 5
         self.observation_space, self.action_space = inner.observation_space, inner.action_space
         self.spec, self.metadata = inner.spec, inner.metadata
         self.env = self  # Old code writes `gym.make(...).env`, and steps that.
@@ -61,12 +62,12 @@ class GymEnv(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> Any:
         """Take an action."""
         result = self.inner.step(action)
-        if not self.old_step:
+        if self._results == 5:
             return result
         state, reward, terminated, truncated, info = result
         if truncated and not terminated:
             info = info | {"TimeLimit.truncated": True}
-        return state, reward, terminated or truncated, info
+        return (state, reward, terminated or truncated, info)[: self._results]
 
     def seed(self, seed: int | None = None) -> None:
         """Do nothing: the run's own seed counts."""
@@ -76,7 +77,7 @@ class GymEnv(gymnasium.Env[Any, Any]):
         return ""
 
 
-def make(name: Any, old: bool = False, **options: Any) -> Any:
+def make(name: Any, results: int = 5, **options: Any) -> Any:
     """`gymnasium.make` with no window, and with its successor in place of a retired id."""
     if isinstance(name, str) and name not in gymnasium.registry:
         namespace, base, _ = registration.parse_env_id(name.rpartition(":")[2])
@@ -84,7 +85,7 @@ def make(name: Any, old: bool = False, **options: Any) -> Any:
             name = registration.get_env_id(namespace, base, version)
     options.pop("render_mode", None)
     is_halfway = options.pop("new_step_api", False)  # Gym 0.25 had the new step and the old reset.
-    env = GymEnv(_gymnasium_make(name, **options), old)
+    env = GymEnv(_gymnasium_make(name, **options), results)
     if not inspect.signature(env.inner.unwrapped.reset).parameters:
         return env.inner.unwrapped  # It has the old API itself, which no wrapper accepts.
     env.old_reset |= is_halfway

@@ -56,15 +56,6 @@ def variables(frames: list[FrameType]) -> list[Variable]:
     return found
 
 
-def tables(frame: FrameType) -> list[Variable]:
-    """One variable for each array, list or dict that a frame and its callers can see."""
-    found: dict[int, Variable] = {}
-    for variable in variables(callers(frame)):
-        if may_be_table(value := variable.get()):
-            found.setdefault(id(value), variable)
-    return list(found.values())
-
-
 def may_be_table(value: Any) -> bool:
     """Whether a value is an array of numbers, a DataFrame, a list or a dict."""
     if isinstance(value, np.ndarray):

@@ -38,6 +38,25 @@ class Ring(gym.Env):
 gym.register("Ring-v0", Ring)
 env = gym.make("Ring-v0")
 """
+TESTED_MIDWAY = """
+gamma, alpha, epsilon, other = 0.9, 0.25, 0.2, gym.make("FrozenLake-v1")
+for _ in range(10**7):
+    s, done, steps, G = env.reset()[0], False, [], 0
+    while not done:
+        a = env.action_space.sample() if np.random.rand() < epsilon else np.argmax(Q[s])
+        s2, reward, ended, cut, _ = env.step(a)
+        steps.append((s, a, reward))
+        s, done = s2, ended or cut
+        if len(steps) == 3 and not done:
+            other.step(np.argmax(Q[other.reset()[0]]))
+    for s, a, reward in reversed(steps):
+        G = reward + gamma * G
+        Q[s][a] += alpha * (G - Q[s][a])
+"""
+MONTE_CARLO = IMPORTS + LAKE + ZEROS + TESTED_MIDWAY
+UNDISCOUNTED = MONTE_CARLO.replace(
+    "gamma, alpha, epsilon, other = 0.9,", "gamma = 1.0\nalpha, epsilon, other ="
+)
 PLANNER = """
 V, gamma = np.zeros(16), 0.99
 for sweep in range(200):
@@ -103,6 +122,15 @@ def check(tmp_path, monkeypatch):
             0,
             "ε falling from 1",
         ),
+        ("a.py", MONTE_CARLO, 0, "every-visit MC control"),
+        ("a.py", UNDISCOUNTED, 0, "γ = 1"),
+        (
+            "a.py --as mc_control --visits every",
+            UNDISCOUNTED.replace("reward + gamma * G", "gamma * reward + G"),
+            1,
+            "in place of its 1",
+        ),
+        ("a.py", SCRIPT.replace("< epsilon", "< epsilon / 4"), 2, "With ε = 0.2"),
         ("a.py", TWO_METHODS, 0, "SARSA, with α = 0.1, γ = 0.8"),
         ("a.py --as value_iteration", IMPORTS + LAKE + PLANNER, 0, "values of value iteration"),
         ("a.py --as q_learning", IMPORTS + shapes.AGENT, 0, "Agent: This is Q-learning"),

@@ -119,6 +119,7 @@ NAMED = {
     "trains_below.py:learn": IMPORTS + "name = input()\n" + function() + DRIVER,
     "homework.ipynb:learn": NOTEBOOK,
     "old.py:learn": for_old_gym(IMPORTS + function()),
+    "three.py:learn": for_old_gym(IMPORTS + function()).replace("ended, _", "ended"),
     "makes.py:learn": IMPORTS
     + function(LAKE + ZEROS + LOOP + "return Q\n", "learn(episodes, gamma, alpha, epsilon)"),
     "globals.py:learn": IMPORTS + LAKE + ZEROS + SETTINGS + function(LOOP, "learn()") + "learn()\n",
