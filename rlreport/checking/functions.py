@@ -216,6 +216,8 @@ def _settings(candidate: Candidate, visits: str | None, decay: float) -> dict[st
     offered |= {name: value for name, value in needed.items() if candidate.needs(name)}
     if candidate.gets("episodes", offered) is None:
         offered["steps"] = needed["steps"]
+    if isinstance(own := candidate.default("epsilon"), float) and 0.5 < own < 1:
+        del offered["epsilon"]  # It may mean the chance of being greedy.
     if visits:
         offered["visits"] = visits
         if candidate.default("alpha") is None:

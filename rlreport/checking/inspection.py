@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from rlreport import usercode
-from rlreport.checking import learners, programs
+from rlreport.checking import learners, programs, wording
 from rlreport.checking.functions import NEVER_STEPS, NO_TABLE, check_function
 from rlreport.checking.learners import Finding
 from rlreport.checking.verdicts import FAILED, STANDARDS, Request, Standard, Verdict, not_checked
@@ -24,6 +24,9 @@ _UNSEEN = {
     r"(env|unwrapped)\.(s|state|player) *=[^=]": "sets the environment's state itself",
 }
 _TASK_ID = re.compile(r"""["']([A-Z]\w+-v\d)["']""")
+_GOES_ON = re.compile("Taxi|CliffWalking")
+"""Gymnasium's tasks whose `P` has moves and rewards in the terminal states."""
+
 _SET_TO_ONE = re.compile(r"(\w+)(: *float)? *= *1\.?0*(?= *[,)#\n])")
 
 
@@ -39,6 +42,7 @@ class Inspection:
         warnings.simplefilter("ignore")
         self._file, self._request = file, request
         self._script = usercode.current().script(file)
+        self._task = _TASK_ID.search(self._script.text)
         self._names = sorted({name for s in self._script.statements for name in s.binds})
         # The rest of the time is for imports, for judging, and for a busy machine.
         self._seconds = seconds / 10
@@ -112,8 +116,10 @@ class Inspection:
                     return _borrowed(value.__name__)
             return check_function(function, standard, self._request, task)
 
-        found, own_task = self._limited(attempt), _TASK_ID.search(self._script.text)
-        if found.checked or (standard and standard.plans):
+        found = self._limited(attempt)
+        if standard and standard.plans:
+            return self._for_own_task(found)
+        if found.checked:
             return found
         if self._run.is_whole and not self._run.watcher.steps:
             # It may use an environment of its own class. Watch it run with its defaults.
@@ -121,9 +127,9 @@ class Inspection:
             own = [f for f in programs.Run(script, self._seconds).findings if name in f.loop.names]
             if own:
                 return self._judge(own, standard)
-        if not own_task or (standard and standard.evaluates):
+        if not self._task or (standard and standard.evaluates):
             return found
-        again = self._limited(partial(attempt, partial(old_api.make, own_task[1])))
+        again = self._limited(partial(attempt, partial(old_api.make, self._task[1])))
         return again if again.checked else found
 
     def _limited(self, attempt: Callable[[], Verdict]) -> Verdict:
@@ -188,7 +194,16 @@ class Inspection:
                 return self._script.define(tables[0], constants, trained=True).get(tables[0])
 
         found = self._limited(partial(check_function, top_level, standard, Request()))
-        return found if found.checked or defined is None else defined
+        return self._for_own_task(found) if found.checked or defined is None else defined
+
+    def _for_own_task(self, found: Verdict) -> Verdict:
+        """A planner may not rely on a terminal state's zeros where its own task has none."""
+        if wording.RELIES_ON_ZERO in found.notes and self._task and _GOES_ON.match(self._task[1]):
+            return not_checked(
+                f"It does not read terminated, and in {self._task[1]} the rewards go on after an "
+                "end. Leave out the next state's value where terminated is true."
+            )
+        return found
 
     def _why_nothing(self) -> Verdict:
         unread = [(error.filename or "", error.lineno or 0) for error in self._script.syntax_errors]

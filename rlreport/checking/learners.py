@@ -63,7 +63,10 @@ class Finding:
         return "taken" if standard.update == "state" and self.experience.is_q else standard.update
 
     def is_attempt_at(self, standard: Standard) -> bool:
-        """Whether it follows that method's update, at least inside its episodes."""
+        """Whether it follows that method's update inside episodes, and has no other's name."""
+        named = [s.names for s in STANDARDS.values() if any(map(s.is_named, self.loop.names))]
+        if named and standard.names not in named:
+            return False
         is_suitable = standard.evaluates or self.experience.is_q
         is_sarsa = standard.update == "state" and self.experience.is_q and self.given is None
         return self.update_for(standard) in self.updates and is_suitable and not is_sarsa

@@ -225,6 +225,8 @@ def _is_users_module(module: Any) -> bool:
 def _is_users_environment(cls: Any) -> bool:
     """Whether it is a user's class with `reset()` and `step(action)`."""
     methods = bytecode.methods_of(cls) if isinstance(cls, type) else {}
-    if not {"reset", "step"} <= methods.keys() or "step" in bytecode.uses_of(cls).attributes:
+    if not {"reset", "step"} <= methods.keys():
         return False
-    return methods["step"].__code__.co_argcount - len(methods["step"].__defaults__ or ()) == 2
+    step = methods["step"]
+    is_wrapper = "step" in bytecode.uses_of(step).attributes
+    return not is_wrapper and step.__code__.co_argcount - len(step.__defaults__ or ()) == 2

@@ -12,7 +12,8 @@ _STATE = "(s|st|state|obs|observation)"
 PATTERNS = {
     "env": "env|environment",
     "P": "p|transitions",
-    "n_states": f"ns|({_COUNT}(states?|obs|observations))|(state|obs)s?_?(space_)?(size|n|count)",
+    "n_states": f"ns|({_COUNT}(states?|obs|observations))"
+    "|(state|obs)s?_?(space_)?(size|n|count|dim|shape)",
     "n_actions": f"na|{_COUNT}actions?|act(ion)?s?_?(space_)?(size|n|num|count|dim)",
     "states": "states",
     "actions": "actions|action_list",

@@ -21,6 +21,8 @@ class Ring:
     def step(self, action):
         self.place = (self.place + action + 1) % 7
         return list(divmod(self.place, 3)), -1, self.place == 6
+    def wait(self):
+        return self.step(0)
 env, Q = Ring(), defaultdict(lambda: [0.0] * 3)
 """
 OWN_LOOP = shapes.for_old_gym(LOOP).replace("ended, _", "ended").replace("[s]", "[3 * s[0] + s[1]]")
@@ -71,6 +73,15 @@ TWO_METHODS = (
         LAKE + "first(env, 0.9, 0.5, 0.3, 2000)\nsecond(env, 0.8, 0.1, 0.3, 10**7)", "main()"
     )
     + "\nif __name__ == '__main__':\n    main()"
+)
+DRAWS_AGAIN = (
+    IMPORTS
+    + function(head="q_learning(env, gamma, alpha, epsilon, episodes)")
+    + function(head="sarsa(env, gamma, alpha, epsilon, episodes)").replace(
+        "max(Q[s2])", "Q[s2][np.random.choice(4) if np.random.rand() < epsilon else Q[s2].argmax()]"
+    )
+    + LAKE
+    + "q_learning(env, 0.9, 0.5, 0.2, 500)\nsarsa(env, 0.9, 0.5, 0.2, 500)"
 )
 
 
@@ -133,6 +144,23 @@ def check(tmp_path, monkeypatch):
         ("a.py", SCRIPT.replace("< epsilon", "< epsilon / 4"), 2, "With ε = 0.2"),
         ("a.py", TWO_METHODS, 0, "SARSA, with α = 0.1, γ = 0.8"),
         ("a.py --as value_iteration", IMPORTS + LAKE + PLANNER, 0, "values of value iteration"),
+        (
+            "a.py --as value_iteration",
+            IMPORTS + LAKE.replace("FrozenLake", "CliffWalking") + PLANNER,
+            2,
+            "go on after an end",
+        ),
+        ("a.py --as q_learning", DRAWS_AGAIN, 0, "is Q-learning"),
+        ("a.py --as sarsa", DRAWS_AGAIN, 1, "not SARSA"),
+        (
+            "a.py:Agent",
+            IMPORTS
+            + shapes.AGENT.replace("eps):", "eps=0.8):")
+            .replace("< self.eps", "> self.eps")
+            .replace("0.999", "1"),
+            0,
+            "chance of being greedy",
+        ),
         ("a.py --as q_learning", IMPORTS + shapes.AGENT, 0, "Agent: This is Q-learning"),
         ("course/week/a.py:learn", "from ..tools import np\n" + function(), 0, "is Q-learning"),
         (
