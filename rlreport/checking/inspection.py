@@ -166,6 +166,7 @@ class Inspection:
                 continue
             roles = {role(part.arg) for part in ast.walk(node) if isinstance(part, ast.arg)}
             works = bool({"step", "P"} & (statement.uses.attributes | roles))
+            works |= {"env", "gamma"} <= roles
             if isinstance(node, ast.FunctionDef):
                 if _is_whole(node) and (works or _is_named(node.name)):
                     yield node.name

@@ -179,6 +179,7 @@ def check(tmp_path, monkeypatch):
         ("a.py:lern --as q_learning", RIGHT, 2, "did you mean 'learn'"),
         ("a.py --as q_learning", "import absent\nabsent.train()", 2, "No module named 'absent'"),
         ("a.py:learn", "from rlreport.td import q_learning as learn", 2, "rlreport's own"),
+        ("a.py", "from rlreport import td\n" + function("return td.sarsa(env)"), 2, "own sarsa"),
         ("a.py:learn --as ppo", RIGHT, 2, "unknown method"),
         ("a.py:learn --csv a.py", RIGHT, 2, "choose another name"),
     ],
