@@ -180,7 +180,9 @@ class Inspection:
     def _planner(self, standard: Standard) -> Verdict:
         """The verdict on a planner that is a function, or else that is the file's own top level."""
         defined = self._definitions(standard)
+        indexed = {name for statement in self._script.statements for name in statement.alters}
         tables = [name for name in self._names if role(name) == "V"]
+        tables.sort(key=lambda name: name not in indexed)  # A plain `v` is often one old value.
         discounts = [name for name in self._names if role(name) == "gamma"]
         is_at_top_level = tables and discounts and not standard.evaluates
         if defined is not None and (defined.checked or not is_at_top_level):

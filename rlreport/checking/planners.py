@@ -61,7 +61,7 @@ class Exam:
     def __init__(self, candidate: Candidate, policy: NDArray[Any] | None) -> None:
         self._candidate, self._policy = candidate, policy
         self._weights = None if policy is None else chances(policy, N_ACTIONS)
-        self._offered: dict[str, Any] = {"gamma": GAMMA, "threshold": THETA, "epsilon": THETA}
+        self._offered: dict[str, Any] = {"gamma": GAMMA, "threshold": 1e-6, "epsilon": 1e-6}
         limit = candidate.default("sweeps")
         if candidate.needs("sweeps") or (type(limit) is int and limit < _SWEEPS):
             self._offered["sweeps"] = _SWEEPS

@@ -272,6 +272,20 @@ def test_a_planner_is_held_to_a_gamma_of_its_own(is_used, result):
     assert rlreport.check(plan, "value_iteration").result == result
 
 
+def test_a_planner_may_give_up_after_a_hundred_sweeps():
+    def plan(env, gamma, tol):
+        V = np.zeros(env.nS)
+        for _ in range(100):
+            old = V
+            rows = [students.lookahead(env, s, old, gamma, "past end") for s in range(env.nS)]
+            V = np.max(rows, axis=1)
+            if abs(V - old).max() < tol:
+                return V
+        raise SystemExit
+
+    assert rlreport.check(plan, "value_iteration").passed
+
+
 def test_a_planner_for_a_task_of_its_own_is_not_checked():
     verdict = rlreport.check(lambda env, gamma: np.arange(16) % 4, "value_iteration")
     assert verdict.result == "not checked"

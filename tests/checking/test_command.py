@@ -60,10 +60,11 @@ UNDISCOUNTED = MONTE_CARLO.replace(
     "gamma, alpha, epsilon, other = 0.9,", "gamma = 1.0\nalpha, epsilon, other ="
 )
 PLANNER = """
-V, gamma = np.zeros(16), 0.99
+values, gamma = np.zeros(16), 0.99
 for sweep in range(200):
     for s, actions in env.P.items():
-        V[s] = max(sum(p * (r + gamma * V[t]) for p, t, r, _ in o) for o in actions.values())
+        v = max(sum(p * (r + gamma * values[t]) for p, t, r, _ in o) for o in actions.values())
+        values[s] = v
 """
 TWO_METHODS = (
     IMPORTS
