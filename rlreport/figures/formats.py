@@ -85,8 +85,25 @@ def _png(figure: Figure) -> bytes:
     canvas, file = FigureCanvasAgg(figure), io.BytesIO()
     canvas.draw()
     image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    image.save(file, "png", dpi=(DPI, DPI), compress_level=3)
+    _with_palette(image).save(file, "png", dpi=(DPI, DPI), compress_level=4)
     return file.getvalue()
+
+
+def _with_palette(image: Image.Image) -> Image.Image:
+    """The image in 256 colours, which halves its file, if no level moves by more than 7 in 255.
+
+    Of such close colours, the most common stays exact. Pillow's `quantize` has no such bound.
+    """
+    counted = sorted(image.getcolors(4096) or [], reverse=True)
+    colours = np.array([colour for _, colour in counted], int).reshape(-1, 3)
+    _, commonest, places = np.unique(colours // 8, return_index=True, return_inverse=True, axis=0)
+    if not 0 < len(commonest) <= 256:
+        return image
+    place_of = np.zeros((256, 256, 256), np.uint8)
+    place_of[*colours.T] = places
+    indexed = Image.fromarray(place_of[*map(np.asarray, image.split())])
+    indexed.putpalette(colours[commonest].astype(np.uint8).tobytes())
+    return indexed
 
 
 def _minify(svg: str) -> str:

@@ -94,6 +94,10 @@ def test_every_link_and_anchor_leads_somewhere(site):
     assert list(broken_links(site)) == []
 
 
+def test_the_site_is_under_45_mb(site):
+    assert sum(path.stat().st_size for path in site.rglob("*") if path.is_file()) < 45e6
+
+
 def test_nothing_is_left_unrendered(site):
     assert list(unrendered(site)) == []
     assert document(site / "theory" / "bellman.html").all("math")
