@@ -34,7 +34,7 @@ _IMPORT = """
 try:
     pass
 except ImportError as _error:
-    {name} = __import__("rlreport.usercode.source", fromlist=["Missing"]).Missing(_error)
+    {name} = __import__("rlreport.usercode.source", fromlist=["Missing"]).Missing(_error, "{name}")
 """
 
 
@@ -44,8 +44,8 @@ class Missing:
     A library that only shows progress or pictures may still be called, and does nothing.
     """
 
-    def __init__(self, error: ImportError) -> None:
-        self._error = error
+    def __init__(self, error: ImportError, name: str) -> None:
+        self._error, self._name = error, name
         self._only_shows = (error.name or "").partition(".")[0] in _ONLY_SHOW
 
     def _fail(self, *arguments: Any) -> NoReturn:
@@ -57,9 +57,11 @@ class Missing:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        return self._nothing()
+        return Missing(self._error, name) if self._only_shows else self._fail()
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if self._only_shows and self._name == "trange":
+            return range(*arguments)
         is_progress_bar = self._only_shows and arguments and isinstance(arguments[0], range)
         return arguments[0] if is_progress_bar else self._nothing()
 

@@ -70,6 +70,8 @@ def test_a_missing_library_that_only_shows_progress_does_nothing(tmp_path, monke
     monkeypatch.setitem(sys.modules, "tqdm", None)
     code = "import tqdm\ndef f(env):\n  with tqdm.tqdm() as bar: bar.update()\n"
     assert load(tmp_path, code + "  return list(tqdm.tqdm(range(2)))") == [0, 1]
+    assert load(tmp_path, code + "  return list(tqdm.trange(1, 3, desc='x'))") == [1, 2]
+    assert load(tmp_path, "from tqdm import trange\ndef f(env): return [*trange(2)]") == [0, 1]
 
 
 def test_an_error_in_a_notebook_names_its_cell(tmp_path):
