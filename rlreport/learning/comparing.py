@@ -64,19 +64,19 @@ def trusted_code(box: Any, arguments: Arguments, prepare: Prepare) -> Any:
         InputError: It gets stuck, or replaces a table.
     """
     kinds = boxes.types_of(list(arguments.values()))
-    variants = tuple(map(_variant, arguments.values()))
-    key = compiling.fingerprint((box, _name_of(box), repr(kinds), variants))
+    key = compiling.fingerprint((box, _name_of(box), repr(kinds)))
+    case = compiling.fingerprint((key, *map(_variant, arguments.values())))
     limit = min(arguments["env"].max_steps, _MAX_STEPS)
     with _deciding:
-        if key not in _decided:
+        if case not in _decided:
             try:
-                _require_the_same(box, key, kinds, partial(prepare, max_steps=limit))
-                _decided[key] = boxes.compile_users(box, key, kinds)
+                _require_the_same(box, key, case, kinds, partial(prepare, max_steps=limit))
+                _decided[case] = boxes.compile_users(box, key, kinds)
             except NotCompilableError as error:
-                _decided[key] = str(error)
-    if isinstance(_decided[key], str):
-        raise NotCompilableError(_decided[key])
-    return _decided[key]
+                _decided[case] = str(error)
+    if isinstance(_decided[case], str):
+        raise NotCompilableError(_decided[case])
+    return _decided[case]
 
 
 def call_in_python(box: Any, arguments: Arguments) -> None:
@@ -127,9 +127,12 @@ def _variant(argument: Any) -> Any:
     return tuple(argument) if isinstance(argument, list) else argument
 
 
-def _require_the_same(box: Any, key: str, kinds: boxes.Types, prepare: Prepare) -> None:
-    """Find the verdict on disk, or else have another process reach it."""
-    path = compiling.cache_file(key, "verdict")
+def _require_the_same(box: Any, key: str, case: str, kinds: boxes.Types, prepare: Prepare) -> None:
+    """Find the verdict on disk, or else have another process reach it.
+
+    `key` names the machine code, and `case` that code with settings like these.
+    """
+    path = compiling.cache_file(case, "verdict")
     try:
         verdict = path.read_text(encoding="utf-8")
     except (OSError, UnicodeError):
@@ -228,7 +231,7 @@ def _outcome(call: Callable[[Arguments], None], start: Arguments, steps: int) ->
             raise
         except Exception as error:
             outcome = type(error).__name__
-    return outcome, 0.0 if compiler.buffer else time.thread_time() - began
+    return outcome, 0.0 if compiler.was_used else time.thread_time() - began
 
 
 def _difference(meant: Any, got: Any) -> str:

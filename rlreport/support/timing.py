@@ -38,7 +38,7 @@ def timed_closely(work: Callable[[], T]) -> tuple[T, float]:
             modules, start = len(sys.modules), time.thread_time()
             result = work()
             seconds = time.thread_time() - start
-        if not compiling.buffer and len(sys.modules) == modules:
+        if not compiling.was_used and len(sys.modules) == modules:
             break
     if seconds < _ENOUGH_TICKS * _tick():
         _repeat(work, 1)  # The count then starts just after a tick, as it ends just after one.

@@ -11,11 +11,12 @@ import inspect
 import os
 import pickle
 import sys
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import Enum, EnumType
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -35,14 +36,26 @@ ENABLED = not numba.config.DISABLE_JIT
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 
-watch_compiler = partial(event.install_recorder, "numba:compiler_lock")
-"""A context whose `buffer` is empty unless something was compiled or loaded inside it."""
-
 _CONSTANTS = int | float | complex | str | bytes | np.generic | np.dtype | numba.types.Type | None
 
 
 class NotCompilableError(Exception):
     """A function must run in Python. The message says why."""
+
+
+class _CompilerWatch(event.Listener):  # type: ignore[misc]
+    def __init__(self) -> None:
+        self.was_used, self._thread = False, threading.get_ident()
+
+    def on_start(self, event: Any) -> None:
+        self.was_used |= threading.get_ident() == self._thread
+
+    on_end = on_start
+
+
+def watch_compiler() -> Any:
+    """A context whose `was_used` says whether this thread compiled or loaded code inside it."""
+    return event.install_listener("numba:compiler_lock", _CompilerWatch())
 
 
 def cached_njit(function: Callable[..., Any], key: str | None = None, **options: Any) -> Any:
