@@ -211,8 +211,9 @@ def run_script(script, folder):
     """What a script prints, when it is run in a folder."""
     assert "rlreport" not in sys.modules
     os.chdir(folder)
+    (file := folder / "pasted.py").write_text(script, encoding="utf-8")
     with redirect_stdout(io.StringIO()) as output:
-        exec(compile(script, script, "exec"), {"__name__": "__main__"})
+        exec(compile(script, file, "exec"), {"__name__": "__main__"})
     return output.getvalue()
 
 

@@ -12,7 +12,7 @@ import rlreport
 from rlreport import dp, envs, montecarlo, scoring, td
 from rlreport.mdp.policy import uniform
 from rlreport.publish.playground import MAX_BYTES, packing
-from rlreport.support.jit import compiling
+from rlreport.support.jit import compiling, structs
 from rlreport.support.text import slug
 from tests import studies
 from tests.acceptance import playground_study
@@ -332,7 +332,8 @@ def test_updates_are_those_of_the_python_learners(
     def replayed(module, chooser, learner, **settings):
         env = Scripted(model, episodes)
         monkeypatch.setattr(module, chooser, env.choose)
-        monkeypatch.setattr(compiling, "ENABLED", False)  # Numba could not call `choose`.
+        for part in (compiling, structs):
+            monkeypatch.setattr(part, "ENABLED", False)  # Numba could not call `choose`.
         return learner(env, 0.9, episodes=len(episodes), **settings).q
 
     settings = {"visits": visits, "alpha": 0.3 if average == "alpha" else None}

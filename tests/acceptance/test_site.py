@@ -37,7 +37,7 @@ INSPECT = """async () => {
     const page = document.documentElement;
     return {
         overflow: page.scrollWidth - page.clientWidth,
-        images: images.map(image => image.src),
+        images: images.map(image => image.currentSrc),
         broken: images.filter(image => !image.naturalWidth).map(image => image.src),
     };
 }"""
@@ -55,7 +55,7 @@ def pages_of(site):
 def broken_links(site):
     for name in pages_of(site):
         for _, attributes in document(site / name).tags:
-            link = attributes.get("href") or attributes.get("src")
+            link = attributes.get("href") or attributes.get("src") or attributes.get("srcset")
             if link is None or link.startswith(("https://", "http://")):
                 continue
             address = urlsplit(urljoin((site / name).as_uri(), link))

@@ -17,7 +17,7 @@ _LINK = re.compile(
       (?P<inline> (?:[^()<>"\n] | \([^()\n]*\))*? ) >? (?:\s+ (?:"[^"]*"|'[^']*'))? \s* \)
     | (?<!\\) \[ (?P<label>{_TEXT}) \] \[ (?P<reference>[^\[\]\n]*) \]
     | ^[ ]{{0,3}} \[ (?!\^) (?P<name>[^\]\n]+) \]: [ ]* <? (?P<defined>[^\s<>]+) [^\n]*
-    | <\w+ \s (?:[^<>]*?\s)? (?P<attribute> (?:href|src)=["'] (?P<raw>[^"'<>]*) ["'] )
+    | <\w+ \s (?:[^<>]*?\s)? (?P<attribute> (?:href|src|srcset)=["'] (?P<raw>[^"'<>]*) ["'] )
     """,
     re.VERBOSE | re.MULTILINE | re.DOTALL,
 )
