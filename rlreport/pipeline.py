@@ -68,9 +68,11 @@ def train(plan: "Plan", workers: int | None, scheduler: str | None, progress: "P
         return 0
 
     from rlreport.study.cache import Cache
-    from rlreport.study.training import store, training
+    from rlreport.study.training import head_start, store, training
     from rlreport.study.training.cluster import connect
 
+    if scheduler is None and cores(workers) > 1:
+        head_start.start(plan)
     with closing(Cache(work_folder(study.folder) / "runs.sqlite")) as cache:
         with connect(cores(workers), scheduler) as pool:
             trained = training.train(plan, cache, pool, progress)
