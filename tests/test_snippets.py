@@ -3,6 +3,7 @@
 import doctest
 import re
 import shutil
+import tempfile
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,9 +41,10 @@ def snippets(markdown):
 
 def run(block, name, capsys):
     """Run a block as if it were pasted into a file, with the page's line numbers in errors."""
-    file = Path(f"line_{block.line}.py").resolve()
-    file.write_text("\n" * block.line + block.code, encoding="utf-8")
-    exec(compile(file.read_bytes(), file, "exec"), {"__name__": "__main__"})
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, f"line_{block.line}.py")
+        file.write_text("\n" * block.line + block.code, encoding="utf-8")
+        exec(compile(file.read_bytes(), file, "exec"), {"__name__": "__main__"})
     printed = capsys.readouterr().out
     if block.output is not None:
         same = doctest.OutputChecker().check_output(block.output, printed, doctest.ELLIPSIS)
@@ -76,7 +78,6 @@ def test_output_is_the_text_block_straight_after_the_code():
     assert snippets(page) == [Snippet(3, "x = 1\n", "one\n"), Snippet(11, "y = 2\n", None)]
 
 
-def test_wrong_output_fails(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def test_wrong_output_fails(capsys):
     with pytest.raises(AssertionError, match=r"but prints\s+2"):
         run(Snippet(0, "print(1 + 1)", "3\n"), "page.md", capsys)
