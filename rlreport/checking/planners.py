@@ -26,6 +26,9 @@ from rlreport.usercode.variables import callers, variables
 
 GAMMA, THETA = 0.8, 1e-9
 
+_THRESHOLD = 1e-6
+"""The stopping threshold that a planner is passed. One with a limit of 100 sweeps can reach it."""
+
 TOLERANCE = 0.05
 """How far a value may be out. Some loop of the planner may have a loose threshold of its own."""
 
@@ -61,7 +64,8 @@ class Exam:
     def __init__(self, candidate: Candidate, policy: NDArray[Any] | None) -> None:
         self._candidate, self._policy = candidate, policy
         self._weights = None if policy is None else chances(policy, N_ACTIONS)
-        self._offered: dict[str, Any] = {"gamma": GAMMA, "threshold": 1e-6, "epsilon": 1e-6}
+        self._offered: dict[str, Any] = {"gamma": GAMMA}
+        self._offered |= {"threshold": _THRESHOLD, "epsilon": _THRESHOLD}
         limit = candidate.default("sweeps")
         if candidate.needs("sweeps") or (type(limit) is int and limit < _SWEEPS):
             self._offered["sweeps"] = _SWEEPS

@@ -90,7 +90,7 @@ def _png(figure: Figure) -> bytes:
 
 
 def _with_palette(image: Image.Image) -> Image.Image:
-    """The image in 256 colours, which halves its file, if no level moves by more than 7 in 255.
+    """The image in 256 colours, for a smaller file, if no level moves by more than 7 in 255.
 
     Of such close colours, the most common stays exact. Pillow's `quantize` has no such bound.
     """

@@ -166,7 +166,7 @@ def convergence(learners: list[Runs]) -> Iterator[Exhibit | OnRequest]:
         if shown := [runs for runs in shown if _has(runs, column)]:
             yield _curve(shown[:MAX_CURVES], column)
         elif column == "training_return" and (rest := [r for r in control if _has(r, column)]):
-            name = f"{slug(rest[0].task.name)}-{slug(column)}"
+            name = _curve_name(rest[0].task, column)
             yield OnRequest(name, partial(_curve, rest[:MAX_CURVES], column))
     if timed := asking("time"):
         yield _time(timed)
@@ -203,6 +203,10 @@ def _reversed(learners: list[Runs]) -> list[Runs]:
     return [uncut[a], uncut[b]] if is_reversed else []
 
 
+def _curve_name(task: Task, column: str) -> str:
+    return f"{slug(task.name)}-{slug(column)}"
+
+
 def _curve(shown: list[Runs], column: str) -> Exhibit:
     task = shown[0].task
     data, chart = lines({runs.title: runs for runs in shown}, common_unit(shown), column)
@@ -221,7 +225,7 @@ def _curve(shown: list[Runs], column: str) -> Exhibit:
         if any(earns_more_in_training(runs) for runs in shown if not runs.experiment.comparisons):
             topics.append("misjudged")
     return Exhibit(
-        name=f"{slug(task.name)}-{slug(column)}",
+        name=_curve_name(task, column),
         title=f"{chart.y_label} on {task.title}",
         finding=finding,
         caption=words.clauses(

@@ -15,7 +15,7 @@ from rlreport.support.jit import compiling
 from rlreport.usercode import isolation
 
 _MOST_STATES = 2_000
-"""The other process builds each task again, so it takes only small ones."""
+"""The other process throws its runs away, so it takes only small tasks."""
 
 
 def start(plan: Plan) -> None:
